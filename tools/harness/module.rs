@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Loads and unloads modules. An error from the kernel downcasts to its `Errno`.
+
+use anyhow::{ensure, Context, Result};
+use nix::kmod::{delete_module, finit_module, DeleteModuleFlags, ModuleInitFlags};
+use std::{ffi::CString, fs::File, path::Path, process::Command};
+
+/// Loads `genpmu.ko` from the current folder.
+pub fn load(parameters: &str) -> Result<()> {
+    insert("genpmu.ko", parameters)
+}
+
+/// Unloads genpmu.
+pub fn unload() -> Result<()> {
+    remove("genpmu")
+}
+
+/// Whether a module is loaded.
+pub fn is_loaded(name: &str) -> bool {
+    Path::new("/sys/module").join(name).exists()
+}
+
+/// Loads a module from a file.
+pub fn insert(path: &str, parameters: &str) -> Result<()> {
+    let file = File::open(path).with_context(|| format!("opening {path}"))?;
+    finit_module(&file, &CString::new(parameters)?, ModuleInitFlags::empty())
+        .with_context(|| format!("insmod {path} {parameters}"))
+}
+
+/// Unloads a module.
+pub fn remove(name: &str) -> Result<()> {
+    delete_module(&CString::new(name)?, DeleteModuleFlags::O_NONBLOCK)
+        .with_context(|| format!("rmmod {name}"))
+}
+
+/// Loads one of the kernel's own modules, unless it is loaded or built in.
+pub fn probe(name: &str) -> Result<()> {
+    let is_there = is_loaded(name) || Command::new("modprobe").arg(name).status()?.success();
+    ensure!(is_there, "modprobe {name} failed");
+    Ok(())
+}
