@@ -3,9 +3,9 @@
 //! The hardware events that one CPU offers: its model's rows, less what CPUID withdraws.
 
 use super::{
-    cpu::{Counters, Cpu, Signature},
+    cpu::{CoreType, Counters, Cpu, Signature, Vendor},
     event::Event,
-    models::{self, Model, Quirk, Row},
+    models::{self, omissions, Model, Quirk, Row, Scheme},
 };
 
 /// The hardware events of one kind of core.
@@ -22,29 +22,32 @@ pub struct Catalogue {
 impl Catalogue {
     /// The catalogue of a live CPU, or `None` if it has no counters that genpmu knows.
     pub fn of(cpu: Cpu) -> Option<Self> {
-        let model = models::find(&cpu.signature, cpu.core_type)?;
+        let counters = cpu.counters?;
+        let mut model = models::find(&cpu.signature, cpu.core_type)?;
+        // KVM's plainest CPUs have Pentium 4's signature and architectural counters.
+        if model.scheme == Scheme::NetBurst && counters.version != 0 {
+            model = models::fallback(cpu.signature.vendor)?;
+        }
         Some(Self {
             cpu,
             model,
-            counters: cpu.counters?,
+            counters,
         })
     }
 
     /// A catalogue for each kind of core that such a CPU has on bare metal.
     pub fn typical(signature: Signature) -> impl Iterator<Item = Self> {
-        super::cpu::CoreType::ALL
-            .into_iter()
-            .filter_map(move |core_type| {
-                let counters = Some(models::find(&signature, core_type)?.counters);
-                Self::of(Cpu {
-                    signature,
-                    core_type,
-                    counters,
-                    unavailable: 0,
-                    hypervisor: false,
-                    tsx_force_abort: false,
-                })
+        CoreType::ALL.into_iter().filter_map(move |core_type| {
+            let counters = Some(models::find(&signature, core_type)?.counters);
+            Self::of(Cpu {
+                signature,
+                core_type,
+                counters,
+                unavailable: 0,
+                hypervisor: false,
+                tsx_force_abort: false,
             })
+        })
     }
 
     /// How the hardware counts `event`. [`Event::Interrupts`] has a row only where hardware is its best source.
@@ -56,12 +59,9 @@ impl Catalogue {
         } else {
             event
         };
-        self.model
-            .rows
-            .iter()
-            .copied()
-            .flatten()
-            .find(|row| row.event == event)
+        self.listed(event).find(|row| {
+            !self.is_withdrawn(row) && !self.lacks_offcore(row) && self.has_counter_for(row)
+        })
     }
 
     /// Every event that the hardware counts.
@@ -70,4 +70,68 @@ impl Catalogue {
             .iter()
             .filter_map(|&event| Some((event, self.row(event)?)))
     }
+
+    /// Why the hardware does not count `event`, as a sentence, or `None` if it does.
+    #[inline]
+    pub fn absence(&self, event: Event) -> Option<&'static str> {
+        if self.row(event).is_some() {
+            return None;
+        }
+        if event == Event::Interrupts && self.row(Event::HwInterrupts).is_some() {
+            return Some(if self.cpu.hypervisor {
+                "Under a hypervisor the hardware sees the host's interrupts."
+            } else {
+                "This core's count of interrupts misreads on real silicon."
+            });
+        }
+        Some(match self.listed(event).next() {
+            _ if event.is_software() => "The kernel counts this, with no counter.",
+            Some(row) if self.is_withdrawn(row) => "CPUID says that this event is not available.",
+            Some(row) if self.lacks_offcore(row) => {
+                "A hypervisor does not pass on the offcore response registers."
+            }
+            Some(_) => "CPUID reports none of the counters that can count this.",
+            None => omissions::reason(self.model, event),
+        })
+    }
+
+    fn listed(&self, event: Event) -> impl Iterator<Item = &'static Row> {
+        let rows = self.model.rows.iter().copied().flatten();
+        rows.filter(move |row| row.event == event)
+    }
+
+    /// Intel's bits withdraw an encoding, so a model can list a substitute. Zhaoxin's encodings are its own.
+    fn is_withdrawn(&self, row: &Row) -> bool {
+        ARCHITECTURAL.iter().any(|&(bit, event, config)| {
+            let is_meant = match self.cpu.signature.vendor {
+                Vendor::Intel => row.encoding.config == config,
+                _ => row.event == event,
+            };
+            is_meant && self.cpu.unavailable & bit != 0
+        })
+    }
+
+    fn lacks_offcore(&self, row: &Row) -> bool {
+        self.cpu.hypervisor && row.encoding.config1 != 0
+    }
+
+    fn has_counter_for(&self, row: &Row) -> bool {
+        let config = row.encoding.config;
+        let has_fixed = |&(code, index): &(u16, u8)| {
+            u64::from(code) == config && self.counters.fixed.wrapping_shr(index.into()) & 1 != 0
+        };
+        self.model.general_counters(config) & self.counters.general != 0
+            || self.model.fixed.iter().any(has_fixed)
+    }
 }
+
+/// Each bit of [`Cpu::unavailable`], its event, and Intel's encoding of it.
+const ARCHITECTURAL: [(u32, Event, u64); 7] = [
+    (1 << 0, Event::CpuCycles, 0x003c),
+    (1 << 1, Event::Instructions, 0x00c0),
+    (1 << 2, Event::BusCycles, 0x013c),
+    (1 << 3, Event::CacheReferences, 0x4f2e),
+    (1 << 4, Event::CacheMisses, 0x412e),
+    (1 << 5, Event::BranchInstructions, 0x00c4),
+    (1 << 6, Event::BranchMisses, 0x00c5),
+];

@@ -102,6 +102,128 @@ pub const fn config(source: u8, event_mask: u16, metric: u8) -> u64 {
         | cccr::METRIC.with(metric as u64)
 }
 
-const SOURCES: &[Source] = &[];
+/// A pair of ESCRs: the address of thread 0's, and the counters that each feeds.
+type Escrs = (u32, [u32; 2]);
 
-const METRICS: &[Metric] = &[];
+const BPU_COUNTERS: [u32; 2] = [1 << 0, 1 << 2];
+const MS_COUNTERS: [u32; 2] = [0b11 << 4, 0b11 << 6];
+const FLAME_COUNTERS: [u32; 2] = [0b11 << 8, 0b11 << 10];
+const IQ_COUNTERS: [u32; 2] = [(0b11 << 12) | (1 << 16), (0b11 << 14) | (1 << 17)];
+
+const BSU: Escrs = (0x3a0, BPU_COUNTERS);
+const FSB: Escrs = (0x3a2, BPU_COUNTERS);
+const FIRM: Escrs = (0x3a4, FLAME_COUNTERS);
+const DAC: Escrs = (0x3a8, FLAME_COUNTERS);
+const MOB: Escrs = (0x3aa, BPU_COUNTERS);
+const PMH: Escrs = (0x3ac, BPU_COUNTERS);
+const SAAT: Escrs = (0x3ae, FLAME_COUNTERS);
+const BPU: Escrs = (0x3b2, BPU_COUNTERS);
+const ITLB: Escrs = (0x3b6, BPU_COUNTERS);
+const CRU01: Escrs = (0x3b8, IQ_COUNTERS);
+const RAT: Escrs = (0x3bc, IQ_COUNTERS);
+const MS: Escrs = (0x3c0, MS_COUNTERS);
+const TBPU: Escrs = (0x3c2, MS_COUNTERS);
+const TC: Escrs = (0x3c4, MS_COUNTERS);
+const ALF: Escrs = (0x3ca, IQ_COUNTERS);
+const CRU23: Escrs = (0x3cc, IQ_COUNTERS);
+
+impl Source {
+    const fn new(
+        index: u8,
+        name: &'static str,
+        event_select: u8,
+        escr_select: u8,
+        event_mask: u16,
+        (escr, counters): Escrs,
+    ) -> Self {
+        Self {
+            name,
+            index,
+            event_select,
+            escr_select,
+            event_mask,
+            escrs: [escr, escr + 1],
+            counters,
+            both_threads: false,
+        }
+    }
+
+    const fn for_both_threads(self) -> Self {
+        Self {
+            both_threads: true,
+            ..self
+        }
+    }
+}
+
+/// Every event for which each thread has an ESCR and counters of its own.
+///
+/// The four bus events whose masks Intel does not publish, 31 to 34, are left out.
+#[rustfmt::skip]
+pub static SOURCES: &[Source] = &[
+    Source::new(0,  "TC_deliver_mode",             0x01, 1, 0x007f, TC).for_both_threads(),
+    Source::new(1,  "BPU_fetch_request",           0x03, 0, 0x0001, BPU),
+    Source::new(2,  "ITLB_reference",              0x18, 3, 0x0007, ITLB),
+    Source::new(3,  "memory_cancel",               0x02, 5, 0x000c, DAC),
+    Source::new(4,  "memory_complete",             0x08, 2, 0x0003, SAAT),
+    Source::new(5,  "load_port_replay",            0x04, 2, 0x0002, SAAT),
+    Source::new(6,  "store_port_replay",           0x05, 2, 0x0002, SAAT),
+    Source::new(7,  "MOB_load_replay",             0x03, 2, 0x003a, MOB),
+    Source::new(8,  "page_walk_type",              0x01, 4, 0x0003, PMH).for_both_threads(),
+    Source::new(9,  "BSQ_cache_reference",         0x0c, 7, 0x073f, BSU),
+    Source::new(10, "IOQ_allocation",              0x03, 6, 0xefe1, FSB),
+    Source::new(12, "FSB_data_activity",           0x17, 6, 0x003f, FSB).for_both_threads(),
+    Source::new(15, "SSE_input_assist",            0x34, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(16, "packed_SP_uop",               0x08, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(17, "packed_DP_uop",               0x0c, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(18, "scalar_SP_uop",               0x0a, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(19, "scalar_DP_uop",               0x0e, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(20, "64bit_MMX_uop",               0x02, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(21, "128bit_MMX_uop",              0x1a, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(22, "x87_FP_uop",                  0x04, 1, 0x8000, FIRM).for_both_threads(),
+    Source::new(23, "TC_misc",                     0x06, 1, 0x0010, TC),
+    Source::new(24, "global_power_events",         0x13, 6, 0x0001, FSB),
+    Source::new(25, "tc_ms_xfer",                  0x05, 0, 0x0001, MS),
+    Source::new(26, "uop_queue_writes",            0x09, 0, 0x0007, MS),
+    Source::new(27, "retired_mispred_branch_type", 0x05, 2, 0x001e, TBPU),
+    Source::new(28, "retired_branch_type",         0x04, 2, 0x001e, TBPU),
+    Source::new(29, "resource_stall",              0x01, 1, 0x0020, ALF),
+    Source::new(30, "WC_Buffer",                   0x05, 5, 0x0003, DAC).for_both_threads(),
+    Source::new(35, "front_end_event",             0x08, 5, 0x0003, CRU23),
+    Source::new(36, "execution_event",             0x0c, 5, 0x00ff, CRU23),
+    Source::new(37, "replay_event",                0x09, 5, 0x0003, CRU23),
+    Source::new(38, "instr_retired",               0x02, 4, 0x000f, CRU01),
+    Source::new(39, "uops_retired",                0x01, 4, 0x0003, CRU01),
+    Source::new(40, "uops_type",                   0x02, 2, 0x0006, RAT),
+    Source::new(41, "branch_retired",              0x06, 5, 0x000f, CRU23),
+    Source::new(42, "mispred_branch_retired",      0x03, 4, 0x0001, CRU01),
+    Source::new(43, "x87_assist",                  0x03, 5, 0x001f, CRU23),
+    Source::new(44, "machine_clear",               0x02, 5, 0x0007, CRU23),
+    Source::new(45, "instr_completed",             0x07, 4, 0x0003, CRU01),
+];
+
+impl Metric {
+    const fn new(index: u8, name: &'static str, replays: u32, matrix_vert: u32) -> Self {
+        const UOP_TAG: u32 = 1 << 24;
+        Self {
+            name,
+            index,
+            pebs_enable: replays | UOP_TAG,
+            matrix_vert,
+        }
+    }
+}
+
+/// Every replay metric.
+#[rustfmt::skip]
+pub static METRICS: &[Metric] = &[
+    Metric::new(1, "1stL_cache_load_miss_retired", 0x00001, 0x01),
+    Metric::new(2, "2ndL_cache_load_miss_retired", 0x00002, 0x01),
+    Metric::new(3, "DTLB_load_miss_retired",       0x00004, 0x01),
+    Metric::new(4, "DTLB_store_miss_retired",      0x00004, 0x02),
+    Metric::new(5, "DTLB_all_miss_retired",        0x00004, 0x03),
+    Metric::new(6, "Tagged_mispred_branch",        0x18000, 0x10),
+    Metric::new(7, "MOB_load_replay_retired",      0x00200, 0x01),
+    Metric::new(8, "split_load_retired",           0x00400, 0x01),
+    Metric::new(9, "split_store_retired",          0x00400, 0x02),
+];

@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The CPU models, as data.
+//! The CPU models, as data: one file for each family, written with the constructors in `table`.
+
+mod amd_k;
+mod amd_zen;
+mod intel;
+mod intel_atom;
+mod intel_core;
+mod intel_cove;
+mod intel_netburst;
+pub mod omissions;
+mod table;
+mod zhaoxin;
 
 use super::{
     cpu::{CoreType, Counters, Signature, Vendor},
-    encoding::Encoding,
+    encoding::{select, Encoding},
     event::Event,
 };
 use core::ops::RangeInclusive;
@@ -31,11 +42,11 @@ pub struct Model {
     pub scheme: Scheme,
     /// The counters that it has on bare metal, with SMT on. CPUID has the last word.
     pub counters: Counters,
-    /// The list that its rows come from.
+    /// The lists that its rows come from: `pmu-events: skylake; libpfm4: skl`.
     pub source: &'static str,
-    /// Its events, in layers that models share. The first row for an event counts.
+    /// Its events, in layers that models share. The first row for an event that CPUID allows counts.
     pub rows: &'static [&'static [Row]],
-    /// The raw events that a fixed counter can count too, and its number. Event code 0 has only the fixed counter.
+    /// The raw events that a fixed counter can count too, and its number. Intel's event code 0 has no other.
     pub fixed: &'static [(u16, u8)],
     /// The raw events that not every general counter can count. The first match counts.
     pub constraints: &'static [Constraint],
@@ -43,6 +54,22 @@ pub struct Model {
     pub offcore: &'static [Offcore],
     /// What else is particular to it.
     pub quirks: &'static [Quirk],
+}
+
+impl Model {
+    /// A bit for each general counter that could count the event select `config`, if the CPU had them all.
+    pub fn general_counters(&self, config: u64) -> u32 {
+        let code = match self.scheme {
+            Scheme::Amd => select::AMD_EVENT,
+            _ => select::EVENT,
+        };
+        let (code, umask) = (code.get(config) as u16, select::UMASK.get(config) as u8);
+        let applies = |limit: &&Constraint| {
+            limit.events.contains(&code) && limit.umask.is_none_or(|limited| limited == umask)
+        };
+        let limit = self.constraints.iter().find(applies);
+        limit.map_or(u32::MAX, |limit| limit.counters)
+    }
 }
 
 /// Some CPUs of one family.
@@ -65,7 +92,8 @@ pub struct Match {
 pub struct Row {
     /// The generic event. The PMU's count of interrupts is [`Event::HwInterrupts`].
     pub event: Event,
-    /// The vendor's name for what is counted.
+    /// The vendor's name for what is counted. `A.B|C` has the unit masks of both `A.B` and `A.C`, and a final `:c6` or
+    /// `:t0` sets the counter mask or the any-thread bit.
     pub vendor_event: &'static str,
     /// What to program.
     pub encoding: Encoding,
@@ -137,11 +165,20 @@ pub enum Quirk {
 
 /// Every named model.
 pub fn all() -> impl Iterator<Item = &'static Model> {
-    [].iter()
+    static FAMILIES: [&[Model]; 7] = [
+        intel_netburst::MODELS,
+        intel_core::MODELS,
+        intel_cove::MODELS,
+        intel_atom::MODELS,
+        amd_k::MODELS,
+        amd_zen::MODELS,
+        zhaoxin::MODELS,
+    ];
+    FAMILIES.iter().copied().flatten()
 }
 
-/// The model of a CPU's cores of one type. An unknown CPU with architectural counters gets a fallback.
-pub fn find(signature: &Signature, core_type: CoreType) -> Option<&'static Model> {
+/// The entry of [`all`] for a CPU's cores of one type.
+pub fn named(signature: &Signature, core_type: CoreType) -> Option<&'static Model> {
     all().find(|model| {
         model.cpus.iter().any(|cpus| {
             (cpus.vendor, cpus.family, cpus.core_type)
@@ -149,5 +186,23 @@ pub fn find(signature: &Signature, core_type: CoreType) -> Option<&'static Model
                 && cpus.models.contains(&signature.model)
                 && cpus.steppings.contains(&signature.stepping)
         })
+    })
+}
+
+/// The model called `architectural`: the events that all of a vendor's CPUs encode alike.
+pub fn fallback(vendor: Vendor) -> Option<&'static Model> {
+    match vendor {
+        Vendor::Intel => Some(&intel::FALLBACK),
+        Vendor::Amd | Vendor::Hygon => Some(&amd_zen::FALLBACK),
+        Vendor::Centaur | Vendor::Zhaoxin | Vendor::Other => None,
+    }
+}
+
+/// The model of a CPU's cores of one type. An unknown CPU has one type, and gets its vendor's [`fallback`].
+pub fn find(signature: &Signature, core_type: CoreType) -> Option<&'static Model> {
+    named(signature, core_type).or_else(|| {
+        let is_unknown =
+            core_type == CoreType::Uniform && named(signature, CoreType::Core).is_none();
+        fallback(signature.vendor).filter(|_| is_unknown)
     })
 }

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Intel's architectural events, and the rows that its big and small cores share.
+
+use super::table::*;
+
+/// What an unknown CPU gets, and what the named models start from.
+pub(super) const FALLBACK: Model = Model {
+    name: "architectural",
+    cpus: &[],
+    scheme: Scheme::Intel,
+    counters: Counters::intel(0xf, 0x7, 48, 3),
+    source: "libpfm4: ix86arch, core",
+    rows: &[ARCHITECTURAL, UNKNOWN_CLOCK],
+    fixed: &[(0x00c0, 0), (0x003c, 1), (0x0300, 2)],
+    constraints: &[PSEUDO_CODES],
+    offcore: &[],
+    quirks: &[],
+};
+
+/// Event code 0 stands for a fixed counter, and counts nothing on a general one.
+pub(super) const PSEUDO_CODES: Constraint = code(0x00, NONE);
+
+/// From Golden Cove and Gracemont, event 0x013c ticks as fixed counter 2 does.
+pub(super) const FIXED_WITH_TSC: &[(u16, u8)] = &[
+    (0x00c0, 0),
+    (0x0100, 0),
+    (0x003c, 1),
+    (0x0200, 1),
+    (0x013c, 2),
+    (0x0300, 2),
+    (0x0400, 3),
+];
+
+pub(super) const FROM_LINUX: &str = "Not in Intel's list yet; the value is from Linux's driver.";
+pub(super) const LEVEL_2_PREFETCHES: &str = "Only those that fill the level 2 cache.";
+
+/// Under the manual's names, for the cores whose lists give the usual names other unit masks.
+#[rustfmt::skip]
+pub(super) const ARCHITECTURAL: Layer = &[
+    row(CpuCycles,          0x003c, "UNHALTED_CORE_CYCLES"),
+    row(Instructions,       0x00c0, "INSTRUCTION_RETIRED"),
+    row(CacheReferences,    0x4f2e, "LLC_REFERENCES"),
+    row(CacheMisses,        0x412e, "LLC_MISSES"),
+    row(BranchInstructions, 0x00c4, "BRANCH_INSTRUCTIONS_RETIRED"),
+    row(BranchMisses,       0x00c5, "MISPREDICTED_BRANCH_RETIRED"),
+    row(RefCycles,          0x0300, "UNHALTED_REFERENCE_CYCLES"),
+];
+
+#[rustfmt::skip]
+const UNKNOWN_CLOCK: Layer = &[
+    row(BusCycles, 0x013c, "CPU_CLK_UNHALTED.BUS").note("The clock's rate depends on the model."),
+];
+
+#[rustfmt::skip]
+pub(super) const PREDICTOR: Layer = &[
+    row(BranchLoads,      0x00c4, "BRANCH_INSTRUCTIONS_RETIRED"),
+    row(BranchLoadMisses, 0x00c5, "MISPREDICTED_BRANCH_RETIRED"),
+];
+
+/// The architectural events but for cycles, as the lists name them from Sandy Bridge and Silvermont on.
+#[rustfmt::skip]
+pub(super) const COMMON: Layer = &[
+    row(Instructions,       0x00c0, "INST_RETIRED.ANY_P"),
+    row(CacheReferences,    0x4f2e, "LONGEST_LAT_CACHE.REFERENCE"),
+    row(CacheMisses,        0x412e, "LONGEST_LAT_CACHE.MISS"),
+    row(BranchInstructions, 0x00c4, "BR_INST_RETIRED.ALL_BRANCHES"),
+    row(BranchMisses,       0x00c5, "BR_MISP_RETIRED.ALL_BRANCHES"),
+    row(RefCycles,          0x0300, "CPU_CLK_UNHALTED.REF_TSC"),
+    row(BranchLoads,        0x00c4, "BR_INST_RETIRED.ALL_BRANCHES"),
+    row(BranchLoadMisses,   0x00c5, "BR_MISP_RETIRED.ALL_BRANCHES"),
+];
+
+/// For the lists that lack `LONGEST_LAT_CACHE.REFERENCE`.
+pub(super) const LLC_REFERENCES: Layer = &[row(CacheReferences, 0x4f2e, "LLC_REFERENCES")];
+
+/// Goes before [`COMMON`], whose fixed counter stands in if CPUID withdraws this.
+pub(super) const TSC_CYCLES: Layer = &[row(RefCycles, 0x013c, "CPU_CLK_UNHALTED.REF_TSC_P")];
+
+#[rustfmt::skip]
+pub(super) const MEMORY_UOPS: Layer = &[
+    row(L1dLoads,   0x81d0, "MEM_UOPS_RETIRED.ALL_LOADS"),
+    row(L1dStores,  0x82d0, "MEM_UOPS_RETIRED.ALL_STORES"),
+    row(DtlbLoads,  0x81d0, "MEM_UOPS_RETIRED.ALL_LOADS"),
+    row(DtlbStores, 0x82d0, "MEM_UOPS_RETIRED.ALL_STORES"),
+];
+
+#[rustfmt::skip]
+pub(super) const MEMORY_INSTRUCTIONS: Layer = &[
+    row(CpuCycles,            0x003c,    "CPU_CLK_UNHALTED.THREAD_P"),
+    row(StalledCyclesBackend, 0x40004a3, "CYCLE_ACTIVITY.STALLS_TOTAL"),
+    row(L1dLoads,             0x81d0,    "MEM_INST_RETIRED.ALL_LOADS"),
+    row(L1dLoadMisses,        0x08d1,    "MEM_LOAD_RETIRED.L1_MISS").note(PER_LINE),
+    row(L1dStores,            0x82d0,    "MEM_INST_RETIRED.ALL_STORES"),
+    row(DtlbLoads,            0x81d0,    "MEM_INST_RETIRED.ALL_LOADS"),
+    row(DtlbStores,           0x82d0,    "MEM_INST_RETIRED.ALL_STORES"),
+];
+
+pub(super) const OWNERSHIP_REQUESTS: Layer =
+    &[row(L1dStoreMisses, 0xe224, "L2_RQSTS.ALL_RFO").note(PER_LINE)];
+
+#[rustfmt::skip]
+pub(super) const COMPLETED_WALKS: Layer = &[
+    row(DtlbLoadMisses,  0x0e08, "DTLB_LOAD_MISSES.WALK_COMPLETED").note(SPECULATIVE),
+    row(DtlbStoreMisses, 0x0e49, "DTLB_STORE_MISSES.WALK_COMPLETED").note(SPECULATIVE),
+    row(ItlbLoadMisses,  0x0e85, "ITLB_MISSES.WALK_COMPLETED").note(SPECULATIVE),
+];
+
+/// Reads and requests for ownership that leave the core, in libpfm4's words.
+#[rustfmt::skip]
+pub(super) const DEMAND_REQUESTS: Layer = &[
+    offcore(LlcLoads,  0x01b7, 0x1_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.ANY_RESPONSE"),
+    offcore(LlcStores, 0x01b7, 0x1_0002, "OFFCORE_RESPONSE_0.DMND_RFO.ANY_RESPONSE"),
+];
+
+/// The same in the words of Intel's newer lists.
+#[rustfmt::skip]
+pub(super) const OCR_REQUESTS: Layer = &[
+    offcore(LlcLoads,  0x01b7, 0x1_0001, "OCR.DEMAND_DATA_RD.ANY_RESPONSE"),
+    offcore(LlcStores, 0x01b7, 0x1_0002, "OCR.DEMAND_RFO.ANY_RESPONSE"),
+];
+
+pub(super) const FP_ARITH: &str =
+    "SSE and AVX arithmetic only. A fused multiply-add counts twice. Intel asks for DAZ and FTZ to be set.";
+
+/// One term for each weight. Some lists' own `8_FLOPS` has the mask of `4_FLOPS`, so the masks are spelled out.
+#[rustfmt::skip]
+pub(super) const FLOPS_256: Layer = &[
+    row(VecOps,  0xffc7, "FP_ARITH_INST_RETIRED.SCALAR|VECTOR").of_instructions().note(FP_ARITH),
+    row(FlopsX1, 0x03c7, "FP_ARITH_INST_RETIRED.SCALAR").note(FP_ARITH),
+    row(FlopsX2, 0x04c7, "FP_ARITH_INST_RETIRED.128B_PACKED_DOUBLE").note(FP_ARITH),
+    row(FlopsX4, 0x18c7, "FP_ARITH_INST_RETIRED.4_FLOPS").note(FP_ARITH),
+    row(FlopsX8, 0x20c7, "FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE").note(FP_ARITH),
+];
+
+/// Goes before [`FLOPS_256`].
+#[rustfmt::skip]
+pub(super) const FLOPS_512: Layer = &[
+    row(FlopsX8,  0x60c7, "FP_ARITH_INST_RETIRED.256B_PACKED_SINGLE|512B_PACKED_DOUBLE").note(FP_ARITH),
+    row(FlopsX16, 0x80c7, "FP_ARITH_INST_RETIRED.512B_PACKED_SINGLE").note(FP_ARITH),
+];
+
+#[rustfmt::skip]
+pub(super) const INTERRUPTS: Layer = &[
+    row(HwInterrupts,         0x01cb, "HW_INTERRUPTS.RECEIVED"),
+    row(IntMaskCycles,        0x02cb, "HW_INTERRUPTS.MASKED"),
+    row(IntPendingMaskCycles, 0x04cb, "HW_INTERRUPTS.PENDING_AND_MASKED"),
+];

@@ -1,0 +1,379 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Intel's small cores: Bonnell to Arctic Wolf, and Knights Landing.
+//!
+//! A stall row that ends in `:c4` sets the counter mask to the core's width: it counts the cycles that lose every slot.
+
+use super::{intel::*, table::*};
+
+const fn atom(model: u8) -> Match {
+    intel(model).cores(CoreType::Atom)
+}
+
+#[rustfmt::skip]
+pub(super) const MODELS: &[Model] = &[
+    Model {
+        name: "bonnell",
+        cpus: &[intel(0x1c), intel(0x26), intel(0x27), intel(0x35), intel(0x36)],
+        counters: Counters::intel(0x3, 0x7, 40, 3),
+        source: "pmu-events: bonnell; libpfm4: atom, ix86arch",
+        rows: &[ARCHITECTURAL, PREDICTOR, BONNELL_ROWS],
+        quirks: &[Quirk::UntrustedInterrupts],
+        ..FALLBACK
+    },
+    SILVERMONT,
+    Model {
+        name: "knightslanding",
+        cpus: &[intel(0x57), intel(0x85)],
+        source: "pmu-events: knightslanding; libpfm4: ix86arch",
+        rows: &[KNIGHTS_ROWS, COMMON, ATOM_ROWS, SILVERMONT_ROWS],
+        offcore: &responses([0x01b7, 0x02b7], [0x79_9ffb_b6e7, 0x39_9ffb_ffe7]),
+        ..SILVERMONT
+    },
+    GOLDMONT,
+    Model {
+        name: "goldmontplus",
+        cpus: &[intel(0x7a)],
+        source: "pmu-events: goldmontplus; libpfm4: glm",
+        rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, GOLDMONT_PLUS_ROWS, GOLDMONT_ROWS, INTERRUPTS, DEMAND_REQUESTS],
+        ..GOLDMONT
+    },
+    Model {
+        name: "tremont",
+        cpus: &[intel(0x86), intel(0x96), intel(0x9c)],
+        counters: Counters::intel(0xf, 0x7, 48, 5),
+        source: "pmu-events: elkhartlake, snowridgex",
+        rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, TREMONT_ROWS, INTERRUPTS],
+        offcore: &responses([0x01b7, 0x02b7], [0x800f_f0ff_ffff_9fff, 0xf_f0ff_ffff_9fff]),
+        ..FALLBACK
+    },
+    GRACEMONT,
+    Model {
+        name: "alderlake-atom",
+        cpus: &[atom(0x97), atom(0x9a), atom(0xb7), atom(0xba), atom(0xbf)],
+        source: "pmu-events: alderlake/cpu_atom",
+        ..GRACEMONT
+    },
+    CRESTMONT,
+    Model {
+        name: "grandridge",
+        cpus: &[intel(0xb6)],
+        source: "pmu-events: grandridge",
+        rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS, CRESTMONT_MISSES],
+        ..CRESTMONT
+    },
+    Model {
+        name: "sierraforest",
+        cpus: &[intel(0xaf)],
+        source: "pmu-events: sierraforest",
+        rows: &[
+            TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS,
+            CRESTMONT_MISSES, FOREST_MEMORY,
+        ],
+        ..CRESTMONT
+    },
+    SKYMONT,
+    Model {
+        name: "pantherlake-atom",
+        cpus: &[atom(0xcc), atom(0xd5), atom(0xe5)],
+        source: "pmu-events: pantherlake/cpu_atom",
+        rows: &[
+            TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, DARKMONT_ROWS, SKYMONT_ROWS, CRESTMONT_ROWS,
+            OCR_REQUESTS, SKYMONT_MISSES,
+        ],
+        ..SKYMONT
+    },
+    Model {
+        name: "clearwaterforest",
+        cpus: &[intel(0xdd)],
+        source: "pmu-events: clearwaterforest",
+        rows: &[
+            TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, DARKMONT_ROWS, SKYMONT_ROWS, CRESTMONT_ROWS,
+            OCR_REQUESTS, CLEARWATER_OFFCORE,
+        ],
+        ..SKYMONT
+    },
+    Model {
+        name: "novalake-atom",
+        cpus: &[cpus(Vendor::Intel, 18, 1..=1).cores(CoreType::Atom), cpus(Vendor::Intel, 18, 3..=3).cores(CoreType::Atom)],
+        source: "pmu-events: novalake/cpu_atom",
+        rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, ARCTIC_WOLF_ROWS, SKYMONT_ROWS],
+        // Each response register is tied to one counter, so an event cannot move between them. genpmu uses the first.
+        constraints: &[
+            PSEUDO_CODES, umask(0x27, 0x01, NONE), umask(0x27, 0x02, NONE), umask(0x75, 0x01, 0x1), umask(0x75, 0x02, 0x2),
+            umask(0xb7, 0x01, 0x1), code(0xb7, NONE), umask(0xd0, 0x05, NONE), umask(0xd3, 0x21, 0x1), umask(0xd3, 0x22, 0x1),
+        ],
+        offcore: &[register(0x01b7, 0x3e0, 0xc0ff_ffff_ffff_ffff)],
+        ..SKYMONT
+    },
+];
+
+#[rustfmt::skip]
+const SILVERMONT: Model = Model {
+    name: "silvermont",
+    cpus: &[intel(0x37), intel(0x4a), intel(0x4c), intel(0x4d), intel(0x5a), intel(0x75)],
+    counters: Counters::intel(0x3, 0x7, 40, 3),
+    source: "pmu-events: silvermont; libpfm4: slm",
+    rows: &[COMMON, ATOM_ROWS, SILVERMONT_ROWS, SILVERMONT_ONLY, DEMAND_REQUESTS],
+    offcore: &responses([0x01b7, 0x02b7], [0x76_8005_ffff, 0x36_8005_ffff]),
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const GOLDMONT: Model = Model {
+    name: "goldmont",
+    cpus: &[intel(0x5c), intel(0x5f)],
+    counters: Counters::intel(0xf, 0x7, 48, 4),
+    source: "pmu-events: goldmont; libpfm4: glm",
+    rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, GOLDMONT_ONLY, GOLDMONT_ROWS, INTERRUPTS, DEMAND_REQUESTS],
+    offcore: &responses([0x01b7, 0x02b7], [0x76_0005_ffbf, 0x36_0005_ffbf]),
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const GRACEMONT: Model = Model {
+    name: "alderlake-n",
+    cpus: &[intel(0xbe)],
+    counters: Counters::intel(0x3f, 0x7, 48, 5),
+    source: "pmu-events: alderlaken",
+    rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, GRACEMONT_ROWS, OCR_REQUESTS],
+    fixed: FIXED_WITH_TSC,
+    constraints: &[PSEUDO_CODES, umask(0xd0, 0x05, NONE)],
+    offcore: &responses([0x01b7, 0x02b7], [0x8003_f03f_ffff_ffff, 0x3_f03f_ffff_ffff]),
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const CRESTMONT: Model = Model {
+    name: "meteorlake-atom",
+    cpus: &[atom(0xaa), atom(0xac), atom(0xb5), intel(0xc5).cores(CoreType::LowPower)],
+    counters: Counters::intel(0xff, 0x7, 48, 5),
+    source: "pmu-events: meteorlake/cpu_atom, arrowlake/cpu_lowpower",
+    rows: &[
+        TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS,
+        CRESTMONT_MISSES, METEOR_LAKE_MEMORY,
+    ],
+    constraints: &[PSEUDO_CODES, umask(0x27, 0x01, NONE), umask(0x27, 0x02, NONE), umask(0xd0, 0x05, NONE)],
+    offcore: &responses([0x01b7, 0x02b7], [0x800f_f3ff_ffff_ffff, 0xf_f3ff_ffff_ffff]),
+    ..GRACEMONT
+};
+
+#[rustfmt::skip]
+const SKYMONT: Model = Model {
+    name: "lunarlake-atom",
+    cpus: &[atom(0xbd), atom(0xc5), atom(0xc6)],
+    counters: Counters::intel(0xff, 0x77, 48, 6),
+    source: "pmu-events: lunarlake/cpu_atom, arrowlake/cpu_atom",
+    rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, SKYMONT_ROWS, CRESTMONT_ROWS, OCR_REQUESTS, SKYMONT_MISSES],
+    ..CRESTMONT
+};
+
+#[rustfmt::skip]
+const BONNELL_ROWS: Layer = &[
+    row(BusCycles,            0x013c, "CPU_CLK_UNHALTED.BUS"),
+    row(L1dLoads,             0xa140, "L1D_CACHE.LD"),
+    row(L1dLoadMisses,        0x03cb, "MEM_LOAD_RETIRED.L2_HIT|L2_MISS"),
+    row(L1dStores,            0xa240, "L1D_CACHE.ST"),
+    row(L1dStoreMisses,       0x4840, "L1D_CACHE.REPLM").note(PER_LINE),
+    row(L1dPrefetches,        0x1007, "PREFETCH.HW_PREFETCH"),
+    row(L1iLoads,             0x0380, "ICACHE.ACCESSES"),
+    row(L1iLoadMisses,        0x0280, "ICACHE.MISSES"),
+    row(LlcLoads,             0x4f29, "L2_LD.SELF.DEMAND.MESI"),
+    row(LlcLoadMisses,        0x4129, "L2_LD.SELF.DEMAND.I_STATE"),
+    row(LlcStores,            0x4f2a, "L2_ST.SELF.MESI"),
+    row(LlcStoreMisses,       0x412a, "L2_ST.SELF.I_STATE"),
+    row(LlcPrefetches,        0x5f29, "L2_LD.SELF.PREFETCH.MESI"),
+    row(LlcPrefetchMisses,    0x5129, "L2_LD.SELF.PREFETCH.I_STATE"),
+    row(DtlbLoads,            0xa140, "L1D_CACHE.LD"),
+    row(DtlbLoadMisses,       0x0508, "DATA_TLB_MISSES.DTLB_MISS_LD").note(SPECULATIVE),
+    row(DtlbStores,           0xa240, "L1D_CACHE.ST"),
+    row(DtlbStoreMisses,      0x0608, "DATA_TLB_MISSES.DTLB_MISS_ST").note(SPECULATIVE),
+    row(ItlbLoads,            0x0382, "ITLB.HIT|MISSES"),
+    row(ItlbLoadMisses,       0x0282, "ITLB.MISSES"),
+    row(VecOps,               0x00ce, "SIMD_INSTR_RETIRED").of_instructions().note(NO_X87),
+    row(FlopsX1,              0x0aca, "SIMD_COMP_INST_RETIRED.SCALAR_SINGLE|SCALAR_DOUBLE").note(NO_X87),
+    row(FlopsX2,              0x04ca, "SIMD_COMP_INST_RETIRED.PACKED_DOUBLE"),
+    row(FlopsX4,              0x01ca, "SIMD_COMP_INST_RETIRED.PACKED_SINGLE"),
+    row(HwInterrupts,         0x00c8, "HW_INT_RCV").note("Published runs on real silicon read 0."),
+    row(IntMaskCycles,        0x01c6, "CYCLES_INT_MASKED.CYCLES_INT_MASKED"),
+    row(IntPendingMaskCycles, 0x02c6, "CYCLES_INT_MASKED.CYCLES_INT_PENDING_AND_MASKED"),
+];
+
+/// From Silvermont on.
+#[rustfmt::skip]
+const ATOM_ROWS: Layer = &[
+    row(CpuCycles,     0x003c, "CPU_CLK_UNHALTED.CORE_P"),
+    row(L1iLoads,      0x0380, "ICACHE.ACCESSES"),
+    row(L1iLoadMisses, 0x0280, "ICACHE.MISSES"),
+];
+
+/// Silvermont and Knights Landing.
+#[rustfmt::skip]
+const SILVERMONT_ROWS: Layer = &[
+    row(StalledCyclesBackend, 0x21ca,  "NO_ALLOC_CYCLES.ROB_FULL|RAT_STALL"),
+    row(StalledCycles,        0x21ca,  "NO_ALLOC_CYCLES.ROB_FULL|RAT_STALL"),
+    row(L1dLoads,             0x4004,  "MEM_UOPS_RETIRED.ALL_LOADS"),
+    row(L1dLoadMisses,        0x0104,  "MEM_UOPS_RETIRED.L1_MISS_LOADS"),
+    row(L1dStores,            0x8004,  "MEM_UOPS_RETIRED.ALL_STORES"),
+    row(DtlbLoads,            0x4004,  "MEM_UOPS_RETIRED.ALL_LOADS"),
+    row(DtlbLoadMisses,       0x0804,  "MEM_UOPS_RETIRED.DTLB_MISS_LOADS"),
+    row(DtlbStores,           0x8004,  "MEM_UOPS_RETIRED.ALL_STORES"),
+    row(ItlbLoadMisses,       0x40205, "PAGE_WALKS.I_SIDE_WALKS").note(SPECULATIVE),
+];
+
+#[rustfmt::skip]
+const SILVERMONT_ONLY: Layer = &[
+    row(StalledCyclesFrontend, 0x50ca, "NO_ALLOC_CYCLES.NOT_DELIVERED"),
+    offcore(LlcLoadMisses,     0x01b7, 0x16_8000_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L2_MISS.ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x16_8000_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L2_MISS.ANY"),
+    offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OFFCORE_RESPONSE_0.PF_L2_DATA_RD|PF_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x16_8000_0030, "OFFCORE_RESPONSE.PF_L2_DATA_RD|PF_L2_RFO.L2_MISS.ANY").note(LEVEL_2_PREFETCHES),
+];
+
+#[rustfmt::skip]
+const KNIGHTS_ROWS: Layer = &[
+    row(CpuCycles,             0x003c, "CPU_CLK_UNHALTED.THREAD_P"),
+    row(CacheReferences,       0x4f2e, "L2_REQUESTS.REFERENCE"),
+    row(CacheMisses,           0x412e, "L2_REQUESTS.MISS"),
+    row(StalledCyclesFrontend, 0x90ca, "NO_ALLOC_CYCLES.NOT_DELIVERED"),
+    row(LlcLoads,              0x0604, "MEM_UOPS_RETIRED.L2_HIT_LOADS|L2_MISS_LOADS"),
+    row(LlcLoadMisses,         0x0404, "MEM_UOPS_RETIRED.L2_MISS_LOADS"),
+    row(VecOps,                0x60c2, "UOPS_RETIRED.SCALAR_SIMD|PACKED_SIMD").of(Uops).note(NO_X87),
+    offcore(LlcStores,  0x01b7, 0x0_0001_0002, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_RESPONSE"),
+    offcore(NodeLoads,  0x01b7, 0x1_81e0_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.DDR|MCDRAM"),
+    offcore(NodeStores, 0x01b7, 0x1_81e0_0002, "OFFCORE_RESPONSE.DEMAND_RFO.DDR|MCDRAM"),
+];
+
+/// Goldmont and Goldmont Plus.
+#[rustfmt::skip]
+const GOLDMONT_ROWS: Layer = &[
+    row(L1dLoadMisses,  0x08d1, "MEM_LOAD_UOPS_RETIRED.L1_MISS"),
+    row(ItlbLoadMisses, 0x0481, "ITLB.MISS").note(SPECULATIVE),
+    row(VecDivs,        0x08c2, "UOPS_RETIRED.FPDIV").of(Uops),
+    row(VecDivCycles,   0x02cd, "CYCLES_DIV_BUSY.FPDIV"),
+    offcore(LlcLoadMisses,     0x01b7, 0x36_0000_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L2_MISS_SNP_ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x36_0000_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L2_MISS_SNP_ANY"),
+    offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x36_0000_0030, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO.L2_MISS_SNP_ANY").note(LEVEL_2_PREFETCHES),
+];
+
+#[rustfmt::skip]
+const GOLDMONT_ONLY: Layer = &[
+    row(StalledCyclesFrontend, 0x300009c, "UOPS_NOT_DELIVERED.ANY:c3"),
+    row(StalledCyclesBackend,  0x30001ca, "ISSUE_SLOTS_NOT_CONSUMED.RESOURCE_FULL:c3"),
+    row(StalledCycles,         0x10001ca, "ISSUE_SLOTS_NOT_CONSUMED.RESOURCE_FULL:c1"),
+    row(DtlbLoadMisses,        0x11d0,    "MEM_UOPS_RETIRED.DTLB_MISS_LOADS"),
+    row(DtlbStoreMisses,       0x12d0,    "MEM_UOPS_RETIRED.DTLB_MISS_STORES"),
+];
+
+#[rustfmt::skip]
+const GOLDMONT_PLUS_ROWS: Layer = &[
+    row(StalledCyclesFrontend, 0x400009c, "UOPS_NOT_DELIVERED.ANY:c4"),
+    row(StalledCyclesBackend,  0x40001ca, "ISSUE_SLOTS_NOT_CONSUMED.RESOURCE_FULL:c4"),
+    row(StalledCycles,         0x10001ca, "ISSUE_SLOTS_NOT_CONSUMED.RESOURCE_FULL:c1"),
+    row(DtlbLoadMisses,        0x0e08,    "DTLB_LOAD_MISSES.WALK_COMPLETED_4K|WALK_COMPLETED_2M_4M|WALK_COMPLETED_1GB").note(SPECULATIVE),
+    row(DtlbStoreMisses,       0x0e49,    "DTLB_STORE_MISSES.WALK_COMPLETED_4K|WALK_COMPLETED_2M_4M|WALK_COMPLETED_1GB").note(SPECULATIVE),
+    row(ItlbLoadMisses,        0x0e85,    "ITLB_MISSES.WALK_COMPLETED_4K|WALK_COMPLETED_2M_4M|WALK_COMPLETED_1GB").note(SPECULATIVE),
+];
+
+#[rustfmt::skip]
+const TREMONT_ROWS: Layer = &[
+    row(StalledCyclesFrontend, 0x4000071, "TOPDOWN_FE_BOUND.ALL:c4"),
+    row(StalledCyclesBackend,  0x4000074, "TOPDOWN_BE_BOUND.ALL:c4"),
+    row(L1dLoadMisses,         0x08d1,    "MEM_LOAD_UOPS_RETIRED.L1_MISS"),
+    row(VecDivs,               0x08c2,    "UOPS_RETIRED.FPDIV").of(Uops),
+    row(VecDivCycles,          0x02cd,    "CYCLES_DIV_BUSY.FPDIV"),
+    offcore(LlcLoads,          0x01b7, 0x00_0001_0001, "OCR.DEMAND_DATA_AND_L1PF_RD.ANY_RESPONSE").note(WITH_PREFETCHES),
+    offcore(LlcLoadMisses,     0x01b7, 0x21_8400_0001, "OCR.DEMAND_DATA_AND_L1PF_RD.L3_MISS").note(WITH_PREFETCHES),
+    offcore(LlcStores,         0x01b7, 0x00_0001_0002, "OCR.DEMAND_RFO.ANY_RESPONSE"),
+    offcore(LlcStoreMisses,    0x01b7, 0x21_8400_0002, "OCR.DEMAND_RFO.L3_MISS"),
+    offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OCR.HWPF_L2_DATA_RD|HWPF_L2_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x21_8400_0030, "OCR.HWPF_L2_DATA_RD|HWPF_L2_RFO.L3_MISS").note(LEVEL_2_PREFETCHES),
+    offcore(NodeLoads,         0x01b7, 0x01_8400_0001, "OCR.DEMAND_DATA_AND_L1PF_RD.DRAM").note(WITH_PREFETCHES),
+    offcore(NodeStores,        0x01b7, 0x01_8400_0002, "OCR.DEMAND_RFO.DRAM"),
+];
+
+#[rustfmt::skip]
+const GRACEMONT_ROWS: Layer = &[
+    row(StalledCyclesFrontend, 0x5000071, "TOPDOWN_FE_BOUND.ALL:c5"),
+    row(StalledCyclesBackend,  0x5000074, "TOPDOWN_BE_BOUND.ALL:c5"),
+    row(L1dLoadMisses,         0x08d1,    "MEM_LOAD_UOPS_RETIRED.L1_MISS"),
+    row(VecDivs,               0x08c2,    "UOPS_RETIRED.FPDIV").of(Uops),
+    row(VecDivCycles,          0x02cd,    "ARITH.FPDIV_ACTIVE"),
+    offcore(LlcLoadMisses,  0x01b7, 0x3f_8440_0001, "OCR.DEMAND_DATA_RD.L3_MISS"),
+    offcore(LlcStoreMisses, 0x01b7, 0x3f_8440_0002, "OCR.DEMAND_RFO.L3_MISS"),
+    offcore(NodeLoads,      0x01b7, 0x07_8400_0001, "OCR.DEMAND_DATA_RD.DRAM"),
+    offcore(NodeStores,     0x01b7, 0x07_8400_0002, "OCR.DEMAND_RFO.DRAM"),
+];
+
+#[rustfmt::skip]
+const CRESTMONT_STALLS: Layer = &[
+    row(StalledCyclesFrontend, 0x6000071, "TOPDOWN_FE_BOUND.ALL_P:c6"),
+    row(StalledCyclesBackend,  0x6000074, "TOPDOWN_BE_BOUND.ALL_P:c6"),
+];
+
+/// Crestmont to Darkmont.
+#[rustfmt::skip]
+const CRESTMONT_ROWS: Layer = &[
+    row(L1dLoadMisses, 0x40d1,    "MEM_LOAD_UOPS_RETIRED.L1_MISS"),
+    row(VecDivs,       0x08c2,    "UOPS_RETIRED.FPDIV").of(Uops),
+    row(VecOps,        0x0eb2,    "FP_VINT_UOPS_EXECUTED.PRIMARY").of(Uops).note(SPECULATIVE),
+    row(VecDivCycles,  0x10002cd, "ARITH.FPDIV_ACTIVE"),
+    row(Flops,         0x03c8,    "FP_FLOPS_RETIRED.ALL"),
+];
+
+#[rustfmt::skip]
+const CRESTMONT_MISSES: Layer = &[
+    offcore(LlcLoadMisses,  0x01b7, 0x3f_bfc0_0001, "OCR.DEMAND_DATA_RD.L3_MISS"),
+    offcore(LlcStoreMisses, 0x01b7, 0x3f_bfc0_0002, "OCR.DEMAND_RFO.L3_MISS"),
+];
+
+#[rustfmt::skip]
+const METEOR_LAKE_MEMORY: Layer = &[
+    offcore(NodeLoads,  0x01b7, 0x1_8400_0001, "OCR.DEMAND_DATA_RD.DRAM"),
+    offcore(NodeStores, 0x01b7, 0x1_8400_0002, "OCR.DEMAND_RFO.DRAM"),
+];
+
+#[rustfmt::skip]
+const FOREST_MEMORY: Layer = &[
+    offcore(NodeLoads,      0x01b7, 0x7_b400_0001, "OCR.DEMAND_DATA_RD.LOCAL_DRAM|REMOTE_DRAM"),
+    offcore(NodeLoadMisses, 0x01b7, 0x7_3000_0001, "OCR.DEMAND_DATA_RD.REMOTE_DRAM"),
+];
+
+/// From Skymont on.
+const SKYMONT_ROWS: Layer = &[row(VecOps, 0x1eb2, "FP_VINT_UOPS_EXECUTED.PRIMARY")
+    .of(Uops)
+    .note(SPECULATIVE)];
+
+/// Lunar Lake to Panther Lake.
+#[rustfmt::skip]
+const SKYMONT_MISSES: Layer = &[
+    offcore(LlcLoadMisses,  0x01b7, 0x13f_bfc0_0001, "OCR.DEMAND_DATA_RD.L3_MISS"),
+    offcore(LlcStoreMisses, 0x01b7, 0x13f_bfc0_0002, "OCR.DEMAND_RFO.L3_MISS"),
+];
+
+#[rustfmt::skip]
+const DARKMONT_ROWS: Layer = &[
+    row(VecDivs, 0x40c2, "UOPS_RETIRED.FPDIV").of(Uops),
+    offcore(NodeLoads, 0x01b7, 0x7_bc00_0001, "OCR.DEMAND_DATA_RD.DRAM"),
+];
+
+#[rustfmt::skip]
+const CLEARWATER_OFFCORE: Layer = &[
+    offcore(LlcLoadMisses,  0x01b7, 0x33f_bfc0_0001, "OCR.DEMAND_DATA_RD.L3_MISS"),
+    offcore(LlcStoreMisses, 0x01b7, 0x33f_bfc0_0002, "OCR.DEMAND_RFO.L3_MISS"),
+    offcore(NodeLoadMisses, 0x01b7, 0x007_3000_0001, "OCR.DEMAND_DATA_RD.REMOTE_DRAM"),
+];
+
+#[rustfmt::skip]
+const ARCTIC_WOLF_ROWS: Layer = &[
+    row(DtlbLoadMisses,  0x0108,    "DTLB_LOAD_MISSES.MISS_CAUSED_WALK").note(SPECULATIVE),
+    row(DtlbStoreMisses, 0x0149,    "DTLB_STORE_MISSES.MISS_CAUSED_WALK").note(SPECULATIVE),
+    row(ItlbLoadMisses,  0x0185,    "ITLB_MISSES.MISS_CAUSED_WALK").note(SPECULATIVE),
+    row(VecDivs,         0x40c2,    "UOPS_RETIRED.FPDIV").of(Uops),
+    row(VecDivCycles,    0x10002cd, "ARITH.FPDIV_ACTIVE"),
+    offcore(LlcLoads,       0x01b7, 0x4000_0000_0000_0009, "OMR.DEMAND_DATA_RD.ANY_RESPONSE").note(FROM_LINUX),
+    offcore(LlcLoadMisses,  0x01b7, 0x00ff_03f0_0000_0009, "OMR.DEMAND_DATA_RD.L3_MISS").note(FROM_LINUX),
+    offcore(LlcStores,      0x01b7, 0x4000_0000_0000_000a, "OMR.DEMAND_RFO.ANY_RESPONSE").note(FROM_LINUX),
+    offcore(LlcStoreMisses, 0x01b7, 0x00ff_03f0_0000_000a, "OMR.DEMAND_RFO.L3_MISS").note(FROM_LINUX),
+];

@@ -1,0 +1,451 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Intel's big cores from Core 2 to Skylake.
+
+use super::{intel::*, table::*};
+
+#[rustfmt::skip]
+pub(super) const MODELS: &[Model] = &[
+    Model {
+        name: "core2",
+        cpus: &[intel(0x0f), intel(0x16), intel(0x17), intel(0x1d)],
+        counters: Counters::intel(0x3, 0x7, 40, 2),
+        source: "libpfm4: core, ix86arch",
+        rows: &[ARCHITECTURAL, PREDICTOR, CORE2_ROWS],
+        constraints: &[
+            PSEUDO_CODES, code(0x10, 0x1), codes(0x11..=0x13, 0x2), code(0x14, 0x1), code(0x18, 0x1), code(0x19, 0x2),
+            code(0xa1, 0x1), code(0xc9, 0x1), code(0xcb, 0x1),
+        ],
+        ..FALLBACK
+    },
+    NEHALEM,
+    Model {
+        // Linux gives this model its generic driver, which never writes the offcore register.
+        name: "havendale",
+        cpus: &[intel(0x1f)],
+        rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, NEHALEM_ONLY],
+        offcore: &[],
+        constraints: &[PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x40..=0x53, 0x3), code(0x63, 0x3), code(0xb7, NONE)],
+        ..NEHALEM
+    },
+    WESTMERE,
+    Model {
+        name: "westmere-ep",
+        cpus: &[intel(0x2c)],
+        source: "pmu-events: westmereep-dp; libpfm4: ix86arch, core",
+        rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_REMOTE],
+        ..WESTMERE
+    },
+    Model {
+        name: "westmere-ex",
+        cpus: &[intel(0x2f)],
+        source: "pmu-events: westmereex; libpfm4: ix86arch, core",
+        rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
+        constraints: &[
+            PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3),
+            code(0xb3, 0x1), code(0xb7, 0x4),
+        ],
+        ..WESTMERE
+    },
+    SANDY_BRIDGE,
+    Model {
+        name: "sandybridge-ep",
+        cpus: &[intel(0x2d)],
+        source: "pmu-events: jaketown; libpfm4: snb_ep",
+        rows: &[
+            COMMON, BRIDGE_ROWS, MEMORY_UOPS, SANDY_BRIDGE_ROWS, SANDY_BRIDGE_EP_ROWS, DEMAND_REQUESTS,
+            PREFETCH_REQUESTS, BRIDGE_SERVER,
+        ],
+        offcore: SERVER_RESPONSES,
+        ..SANDY_BRIDGE
+    },
+    IVY_BRIDGE,
+    Model {
+        name: "ivybridge-ep",
+        cpus: &[intel(0x3e)],
+        source: "pmu-events: ivytown; libpfm4: ivb_ep",
+        rows: &[COMMON, IVY_BRIDGE_ROWS, BRIDGE_ROWS, MEMORY_UOPS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_SERVER],
+        offcore: SERVER_RESPONSES,
+        ..IVY_BRIDGE
+    },
+    HASWELL,
+    Model {
+        name: "haswell-ep",
+        cpus: &[intel(0x3f)],
+        source: "pmu-events: haswellx; libpfm4: hsw_ep",
+        rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, DEMAND_REQUESTS, HASWELL_SERVER, HASWELL_REMOTE],
+        ..HASWELL
+    },
+    BROADWELL,
+    Model {
+        name: "broadwell-ep",
+        cpus: &[intel(0x4f), intel(0x56)],
+        source: "pmu-events: broadwellx, broadwellde; libpfm4: bdw_ep",
+        rows: &[
+            COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, FLOPS_256, DEMAND_REQUESTS,
+            PREFETCH_REQUESTS, BROADWELL_SERVER, HASWELL_REMOTE,
+        ],
+        ..BROADWELL
+    },
+    SKYLAKE,
+    SKYLAKE_X,
+    Model {
+        name: "cascadelake",
+        cpus: &[intel(0x55).steppings(5..=0xf)],
+        source: "pmu-events: cascadelakex",
+        ..SKYLAKE_X
+    },
+];
+
+#[rustfmt::skip]
+const NEHALEM: Model = Model {
+    name: "nehalem",
+    cpus: &[intel(0x1a), intel(0x1e), intel(0x2e)],
+    source: "pmu-events: nehalemep, nehalemex; libpfm4: ix86arch, core",
+    rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, NEHALEM_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
+    constraints: &[
+        PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x40..=0x43, 0x3), code(0x48, 0x3), codes(0x4c..=0x53, 0x3),
+        code(0x63, 0x3), code(0xb7, 0x4),
+    ],
+    offcore: &[register(0x01b7, 0x1a6, 0xffff)],
+    quirks: &[Quirk::EnableSequence, Quirk::SharedOffcore],
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const WESTMERE: Model = Model {
+    name: "westmere",
+    cpus: &[intel(0x25)],
+    source: "pmu-events: westmereep-sp; libpfm4: ix86arch, core",
+    rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY],
+    constraints: &[
+        PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3), code(0xb3, 0x1),
+    ],
+    offcore: &responses([0x01b7, 0x01bb], [0xffff; 2]),
+    ..NEHALEM
+};
+
+#[rustfmt::skip]
+const SANDY_BRIDGE: Model = Model {
+    name: "sandybridge",
+    cpus: &[intel(0x2a)],
+    source: "pmu-events: sandybridge; libpfm4: snb",
+    rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, SANDY_BRIDGE_ROWS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
+    constraints: &[
+        PSEUDO_CODES, code(0x48, 0x4), code(0x9c, 0xf), umask(0xa3, 0x02, 0x4), umask(0xa3, 0x06, 0x4), code(0xa3, 0xf),
+        umask(0xc0, 0x01, 0x2), umask(0xcd, 0x01, NONE), code(0xcd, 0x8), codes(0xd0..=0xd3, 0xf),
+    ],
+    offcore: &responses([0x01b7, 0x01bb], [0x3f_807f_8fff; 2]),
+    quirks: &[Quirk::CrossThreadLeak],
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const IVY_BRIDGE: Model = Model {
+    name: "ivybridge",
+    cpus: &[intel(0x3a)],
+    source: "pmu-events: ivybridge; libpfm4: ivb",
+    rows: &[COMMON, IVY_BRIDGE_ROWS, BRIDGE_ROWS, MEMORY_UOPS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
+    constraints: &[
+        PSEUDO_CODES, umask(0x48, 0x01, 0x4), umask(0x79, 0x02, 0xf), code(0x9c, 0xf), umask(0xa3, 0x08, 0x4),
+        umask(0xa3, 0x0c, 0x4), code(0xa3, 0xf), umask(0xc0, 0x01, 0x2), umask(0xcd, 0x01, NONE), code(0xcd, 0x8),
+        codes(0xd0..=0xd3, 0xf),
+    ],
+    quirks: &[Quirk::CrossThreadLeak, Quirk::UntrustedInterrupts],
+    ..SANDY_BRIDGE
+};
+
+#[rustfmt::skip]
+const HASWELL: Model = Model {
+    name: "haswell",
+    cpus: &[intel(0x3c), intel(0x45), intel(0x46)],
+    source: "pmu-events: haswell; libpfm4: hsw",
+    rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, DEMAND_REQUESTS, HASWELL_CLIENT],
+    offcore: SERVER_RESPONSES,
+    quirks: &[Quirk::CrossThreadLeak],
+    ..IVY_BRIDGE
+};
+
+#[rustfmt::skip]
+const BROADWELL: Model = Model {
+    name: "broadwell",
+    cpus: &[intel(0x3d), intel(0x47)],
+    source: "pmu-events: broadwell; libpfm4: bdw",
+    rows: &[
+        COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, FLOPS_256, DEMAND_REQUESTS,
+        PREFETCH_REQUESTS, BROADWELL_CLIENT,
+    ],
+    quirks: &[],
+    ..HASWELL
+};
+
+#[rustfmt::skip]
+const SKYLAKE: Model = Model {
+    name: "skylake",
+    cpus: &[intel(0x4e), intel(0x5e), intel(0x8e), intel(0x9e), intel(0xa5), intel(0xa6)],
+    counters: Counters::intel(0xf, 0x7, 48, 4),
+    source: "pmu-events: skylake",
+    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_256, SKYLAKE_CLIENT],
+    constraints: &[PSEUDO_CODES, umask(0xc0, 0x01, 0x2), code(0xc6, NONE), code(0xcd, NONE), codes(0xd0..=0xd4, 0xf)],
+    offcore: SERVER_RESPONSES,
+    ..FALLBACK
+};
+
+#[rustfmt::skip]
+const SKYLAKE_X: Model = Model {
+    name: "skylake-x",
+    cpus: &[intel(0x55).steppings(0..=4)],
+    source: "pmu-events: skylakex",
+    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_512, FLOPS_256, SKYLAKE_SERVER],
+    ..SKYLAKE
+};
+
+/// Clients have all these bits too from Haswell on.
+const SERVER_RESPONSES: &[Offcore] = &responses([0x01b7, 0x01bb], [0x3f_ffff_8fff; 2]);
+
+#[rustfmt::skip]
+const CORE2_ROWS: Layer = &[
+    row(BusCycles,            0x013c,    "CPU_CLK_UNHALTED.BUS"),
+    row(StalledCyclesBackend, 0x18000a0, "RS_UOPS_DISPATCHED_NONE"),
+    row(StalledCycles,        0x1fdc,    "RESOURCE_STALLS.ANY"),
+    row(L1dLoads,             0x0f40,    "L1D_CACHE_LD.MESI").note(SPECULATIVE),
+    row(L1dLoadMisses,        0x0140,    "L1D_CACHE_LD.I_STATE").note(SPECULATIVE),
+    row(L1dStores,            0x0f41,    "L1D_CACHE_ST.MESI"),
+    row(L1dStoreMisses,       0x0141,    "L1D_CACHE_ST.I_STATE"),
+    row(L1dPrefetches,        0x104e,    "L1D_PREFETCH.REQUESTS"),
+    row(L1iLoads,             0x0080,    "L1I_READS"),
+    row(L1iLoadMisses,        0x0081,    "L1I_MISSES"),
+    row(LlcLoads,             0x4f29,    "L2_LD.SELF.EXCL_PREFETCH.MESI").note(WITH_PREFETCHES),
+    row(LlcLoadMisses,        0x4129,    "L2_LD.SELF.EXCL_PREFETCH.I_STATE").note(WITH_PREFETCHES),
+    row(LlcStores,            0x4f2a,    "L2_ST.SELF.MESI"),
+    row(LlcStoreMisses,       0x412a,    "L2_ST.SELF.I_STATE"),
+    row(LlcPrefetches,        0x5f29,    "L2_LD.SELF.PREFETCH.MESI"),
+    row(LlcPrefetchMisses,    0x5129,    "L2_LD.SELF.PREFETCH.I_STATE"),
+    row(DtlbLoads,            0x0f40,    "L1D_CACHE_LD.MESI").note(SPECULATIVE),
+    row(DtlbLoadMisses,       0x0208,    "DTLB_MISSES.MISS_LD").note(SPECULATIVE),
+    row(DtlbStores,           0x0f41,    "L1D_CACHE_ST.MESI"),
+    row(DtlbStoreMisses,      0x0808,    "DTLB_MISSES.MISS_ST").note(SPECULATIVE),
+    row(ItlbLoadMisses,       0x1282,    "ITLB.MISSES"),
+    row(VecOps,               0x0010,    "FP_COMP_OPS_EXE").of(Uops).note(SPECULATIVE),
+    row(FlopsX1,              0x0aca,    "SIMD_COMP_INST_RETIRED.SCALAR_SINGLE|SCALAR_DOUBLE").note(NO_X87),
+    row(FlopsX2,              0x04ca,    "SIMD_COMP_INST_RETIRED.PACKED_DOUBLE"),
+    row(FlopsX4,              0x01ca,    "SIMD_COMP_INST_RETIRED.PACKED_SINGLE"),
+    row(HwInterrupts,         0x00c8,    "HW_INT_RCV"),
+    row(IntMaskCycles,        0x01c6,    "CYCLES_INT_MASKED"),
+    row(IntPendingMaskCycles, 0x02c6,    "CYCLES_INT_PENDING_AND_MASKED"),
+];
+
+const WITHDRAWN: &str = "Intel withdrew this event from its manual in 2011.";
+const AAJ80: &str = "Includes speculative branches: erratum AAJ80 spoils the retired count.";
+
+#[rustfmt::skip]
+const NEHALEM_ROWS: Layer = &[
+    row(BusCycles,             0x013c,    "CPU_CLK_UNHALTED.REF_P"),
+    row(StalledCyclesFrontend, 0x180010e, "UOPS_ISSUED.STALL_CYCLES").note("Includes cycles in which the back end accepts none."),
+    row(StalledCyclesBackend,  0x1803fb1, "UOPS_EXECUTED.CORE_STALL_CYCLES:t0").note("The memory ports count both threads."),
+    row(StalledCycles,         0xffa2,    "RESOURCE_STALLS.ANY|LOAD|RS_FULL|STORE|ROB_FULL|FPCW|MXCSR|OTHER"),
+    row(L1dLoads,              0x010b,    "MEM_INST_RETIRED.LOADS"),
+    row(L1dStores,             0x020b,    "MEM_INST_RETIRED.STORES"),
+    row(L1dStoreMisses,        0x0251,    "L1D.M_REPL").note(PER_LINE),
+    row(L1dPrefetches,         0x014e,    "L1D_PREFETCH.REQUESTS"),
+    row(L1dPrefetchMisses,     0x024e,    "L1D_PREFETCH.MISS"),
+    row(L1iLoads,              0x0380,    "L1I.READS"),
+    row(L1iLoadMisses,         0x0280,    "L1I.MISSES"),
+    row(DtlbLoads,             0x010b,    "MEM_INST_RETIRED.LOADS"),
+    row(DtlbLoadMisses,        0x0108,    "DTLB_LOAD_MISSES.ANY").note(SPECULATIVE),
+    row(DtlbStores,            0x020b,    "MEM_INST_RETIRED.STORES"),
+    row(DtlbStoreMisses,       0x010c,    "MEM_STORE_RETIRED.DTLB_MISS"),
+    row(ItlbLoadMisses,        0x0185,    "ITLB_MISSES.ANY").note(SPECULATIVE),
+    row(VecOps,                0x0710,    "FP_COMP_OPS_EXE.X87|MMX|SSE_FP").of(Uops).note(SPECULATIVE),
+    row(HwInterrupts,          0x011d,    "HW_INT.RCV").note(WITHDRAWN),
+];
+
+/// The two branch rows stand in where CPUID withdraws the architectural one.
+#[rustfmt::skip]
+const NEHALEM_ONLY: Layer = &[
+    row(BranchMisses,         0x7f89, "BR_MISP_EXEC.ANY").note(AAJ80),
+    row(BranchLoadMisses,     0x7f89, "BR_MISP_EXEC.ANY").note(AAJ80),
+    row(L1dLoadMisses,        0x0140, "L1D_CACHE_LD.I_STATE").note(SPECULATIVE),
+    row(IntMaskCycles,        0x021d, "HW_INT.CYCLES_MASKED").note(WITHDRAWN),
+    row(IntPendingMaskCycles, 0x041d, "HW_INT.CYCLES_PENDING_AND_MASKED").note(WITHDRAWN),
+];
+
+#[rustfmt::skip]
+const WESTMERE_ONLY: Layer = &[
+    row(L1dLoadMisses, 0x1ecb, "MEM_LOAD_RETIRED.L2_HIT|LLC_UNSHARED_HIT|OTHER_CORE_L2_HIT_HITM|LLC_MISS").note(PER_LINE),
+];
+
+#[rustfmt::skip]
+const NEHALEM_LLC: Layer = &[
+    offcore(LlcLoads,          0x01b7, 0xff01, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_LOCATION").note(WITH_PREFETCHES),
+    offcore(LlcLoadMisses,     0x01b7, 0xf801, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_LLC_MISS").note(WITH_PREFETCHES),
+    offcore(LlcStores,         0x01b7, 0xff02, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_LOCATION"),
+    offcore(LlcStoreMisses,    0x01b7, 0xf802, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_LLC_MISS"),
+    offcore(LlcPrefetches,     0x01b7, 0xff30, "OFFCORE_RESPONSE.PF_DATA.ANY_LOCATION"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0xf830, "OFFCORE_RESPONSE.PF_DATA.ANY_LLC_MISS"),
+];
+
+#[rustfmt::skip]
+const NEHALEM_MEMORY: Layer = &[
+    offcore(NodeLoads,      0x01b7, 0x6001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_DRAM").note(WITH_PREFETCHES),
+    offcore(NodeStores,     0x01b7, 0x6002, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_DRAM"),
+    offcore(NodePrefetches, 0x01b7, 0x6030, "OFFCORE_RESPONSE.PF_DATA.ANY_DRAM"),
+];
+
+#[rustfmt::skip]
+const NEHALEM_REMOTE: Layer = &[
+    offcore(NodeLoadMisses,     0x01b7, 0x2001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.REMOTE_DRAM").note(WITH_PREFETCHES),
+    offcore(NodeStoreMisses,    0x01b7, 0x2002, "OFFCORE_RESPONSE.DEMAND_RFO.REMOTE_DRAM"),
+    offcore(NodePrefetchMisses, 0x01b7, 0x2030, "OFFCORE_RESPONSE.PF_DATA.REMOTE_DRAM"),
+];
+
+/// Sandy Bridge to Broadwell.
+#[rustfmt::skip]
+const BRIDGE_ROWS: Layer = &[
+    row(CpuCycles,             0x003c,    "CPU_CLK_UNHALTED.THREAD_P"),
+    row(BusCycles,             0x013c,    "CPU_CLK_UNHALTED.REF_XCLK"),
+    row(StalledCyclesFrontend, 0x400019c, "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE"),
+    row(StalledCycles,         0x01a2,    "RESOURCE_STALLS.ANY"),
+    row(L1iLoads,              0x0380,    "ICACHE.HIT|MISSES"),
+    row(L1iLoadMisses,         0x0280,    "ICACHE.MISSES"),
+    row(DtlbLoadMisses,        0x0108,    "DTLB_LOAD_MISSES.MISS_CAUSES_A_WALK").note(SPECULATIVE),
+    row(DtlbStoreMisses,       0x0149,    "DTLB_STORE_MISSES.MISS_CAUSES_A_WALK").note(SPECULATIVE),
+    row(ItlbLoadMisses,        0x0185,    "ITLB_MISSES.MISS_CAUSES_A_WALK").note(SPECULATIVE),
+    row(HwInterrupts,          0x01cb,    "HW_INTERRUPTS.RECEIVED").note(MEASURED_ONLY),
+];
+
+#[rustfmt::skip]
+const SANDY_BRIDGE_ROWS: Layer = &[
+    row(StalledCyclesBackend, 0x40004a3, "CYCLE_ACTIVITY.CYCLES_NO_DISPATCH"),
+    row(L1dStoreMisses,       0x0c24,    "L2_RQSTS.ALL_RFO").note(PER_LINE),
+    row(L1dPrefetchMisses,    0x024e,    "HW_PRE_REQ.DL1_MISS"),
+];
+
+#[rustfmt::skip]
+const SANDY_BRIDGE_EP_ROWS: Layer = &[
+    row(L1dLoadMisses, 0x26d1, "MEM_LOAD_UOPS_RETIRED.L2_HIT|LLC_HIT|LLC_MISS").note(PER_LINE),
+];
+
+#[rustfmt::skip]
+const IVY_BRIDGE_ROWS: Layer = &[
+    row(StalledCyclesBackend, 0x40004a3, "CYCLE_ACTIVITY.CYCLES_NO_EXECUTE"),
+    row(L1dLoadMisses,        0x08d1,    "MEM_LOAD_UOPS_RETIRED.L1_MISS").note(PER_LINE),
+    row(L1dStoreMisses,       0x0c24,    "L2_RQSTS.ALL_RFO").note(PER_LINE),
+    row(DtlbLoadMisses,       0x8108,    "DTLB_LOAD_MISSES.MISS_CAUSES_A_WALK").note(SPECULATIVE),
+];
+
+#[rustfmt::skip]
+const PREFETCH_REQUESTS: Layer = &[
+    offcore(LlcPrefetches, 0x01b7, 0x1_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.ANY_RESPONSE"),
+];
+
+#[rustfmt::skip]
+const BRIDGE_CLIENT: Layer = &[
+    offcore(LlcLoadMisses,     0x01b7, 0x3f_8040_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.LLC_MISS_LOCAL.SNP_ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x3f_8040_0002, "OFFCORE_RESPONSE_0.DMND_RFO.LLC_MISS_LOCAL.SNP_ANY"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x3f_8040_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS_LOCAL.SNP_ANY"),
+    offcore(NodeLoads,         0x01b7, 0x03_0040_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.LLC_MISS.DRAM"),
+    offcore(NodeStores,        0x01b7, 0x03_0040_0002, "OFFCORE_RESPONSE_0.DMND_RFO.LLC_MISS_LOCAL.SNP_NOT_NEEDED|SNP_MISS"),
+    offcore(NodePrefetches,    0x01b7, 0x03_0040_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS_LOCAL.SNP_NOT_NEEDED|SNP_MISS"),
+];
+
+#[rustfmt::skip]
+const BRIDGE_SERVER: Layer = &[
+    offcore(LlcLoadMisses,      0x01b7, 0x3f_ffc0_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.LLC_MISS_LOCAL|LLC_MISS_REMOTE.SNP_ANY"),
+    offcore(LlcStoreMisses,     0x01b7, 0x3f_ffc0_0002, "OFFCORE_RESPONSE_0.DMND_RFO.LLC_MISS_LOCAL|LLC_MISS_REMOTE.SNP_ANY"),
+    offcore(LlcPrefetchMisses,  0x01b7, 0x3f_ffc0_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS_LOCAL|LLC_MISS_REMOTE.SNP_ANY"),
+    offcore(NodeLoads,          0x01b7, 0x06_7fc0_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.LLC_MISS.ANY_DRAM"),
+    offcore(NodeLoadMisses,     0x01b7, 0x06_7f80_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.LLC_MISS.REMOTE_DRAM"),
+    offcore(NodeStores,         0x01b7, 0x06_7fc0_0002, "OFFCORE_RESPONSE_0.DMND_RFO.LLC_MISS_LOCAL|LLC_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodeStoreMisses,    0x01b7, 0x06_7f80_0002, "OFFCORE_RESPONSE_0.DMND_RFO.LLC_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodePrefetches,     0x01b7, 0x06_7fc0_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS_LOCAL|LLC_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodePrefetchMisses, 0x01b7, 0x06_7f80_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+];
+
+/// Haswell and Broadwell.
+#[rustfmt::skip]
+const HASWELL_ROWS: Layer = &[
+    row(StalledCyclesBackend, 0x40004a3, "CYCLE_ACTIVITY.CYCLES_NO_EXECUTE"),
+    row(L1dLoadMisses,        0x08d1,    "MEM_LOAD_UOPS_RETIRED.L1_MISS").note(PER_LINE),
+];
+
+#[rustfmt::skip]
+const HASWELL_CLIENT: Layer = &[
+    offcore(LlcLoadMisses,     0x01b7, 0x3f_ffc0_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS.ANY_RESPONSE"),
+    offcore(LlcStoreMisses,    0x01b7, 0x3f_ffc0_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS.ANY_RESPONSE"),
+    offcore(LlcPrefetches,     0x01b7, 0x00_0001_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_L3_DATA_RD|PF_L3_RFO.ANY_RESPONSE"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x3f_ffc0_01b0, "OFFCORE_RESPONSE.PF_L2_DATA_RD|PF_L2_RFO|PF_L3_DATA_RD|PF_L3_RFO.L3_MISS.ANY_RESPONSE"),
+    offcore(NodeLoads,         0x01b7, 0x01_0040_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS.LOCAL_DRAM"),
+    offcore(NodeStores,        0x01b7, 0x01_0040_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS.LOCAL_DRAM"),
+];
+
+#[rustfmt::skip]
+const HASWELL_SERVER: Layer = &[
+    offcore(LlcLoadMisses,     0x01b7, 0x3f_bfc0_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.LLC_MISS.ANY_RESPONSE"),
+    offcore(LlcStoreMisses,    0x01b7, 0x3f_bfc0_0002, "OFFCORE_RESPONSE.DEMAND_RFO.LLC_MISS.ANY_RESPONSE"),
+    offcore(LlcPrefetches,     0x01b7, 0x00_0001_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_L3_DATA_RD|PF_L3_RFO.ANY_RESPONSE"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x3f_bfc0_01b0, "OFFCORE_RESPONSE.PF_L2_DATA_RD|PF_L2_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.LLC_MISS.ANY_RESPONSE"),
+    offcore(NodeLoads,         0x01b7, 0x06_3840_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L3_MISS.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodeStores,        0x01b7, 0x06_3840_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L3_MISS.SNP_MISS|SNP_NO_FWD"),
+];
+
+/// Haswell's and Broadwell's servers.
+#[rustfmt::skip]
+const HASWELL_REMOTE: Layer = &[
+    offcore(NodeLoadMisses,  0x01b7, 0x06_3800_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L3_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodeStoreMisses, 0x01b7, 0x06_3800_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L3_MISS_REMOTE.SNP_MISS|SNP_NO_FWD"),
+];
+
+#[rustfmt::skip]
+const BROADWELL_CLIENT: Layer = &[
+    offcore(LlcLoadMisses,     0x01b7, 0x3f_8400_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L3_MISS.SNP_ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x3f_8400_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L3_MISS.SNP_ANY"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x3f_8400_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.L3_MISS.SNP_ANY"),
+    offcore(NodeLoads,         0x01b7, 0x3f_8400_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS_LOCAL_DRAM.ANY_SNOOP"),
+    offcore(NodeStores,        0x01b7, 0x3f_8400_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS_LOCAL_DRAM.ANY_SNOOP"),
+];
+
+#[rustfmt::skip]
+const BROADWELL_SERVER: Layer = &[
+    offcore(LlcLoadMisses,     0x01b7, 0x3f_bc00_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L3_MISS.SNP_ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x3f_bc00_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L3_MISS.SNP_ANY"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x3f_bc00_01b0, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO|PF_LLC_DATA_RD|PF_LLC_RFO.L3_MISS.SNP_ANY"),
+    offcore(NodeLoads,         0x01b7, 0x06_3c00_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L3_MISS.SNP_MISS|SNP_NO_FWD"),
+    offcore(NodeStores,        0x01b7, 0x06_3c00_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L3_MISS.SNP_MISS|SNP_NO_FWD"),
+];
+
+#[rustfmt::skip]
+const SKYLAKE_ROWS: Layer = &[
+    row(BusCycles,             0x013c,    "CPU_CLK_UNHALTED.REF_XCLK"),
+    row(StalledCyclesFrontend, 0x400019c, "IDQ_UOPS_NOT_DELIVERED.CYCLES_0_UOPS_DELIV.CORE"),
+    row(StalledCycles,         0x01a2,    "RESOURCE_STALLS.ANY"),
+    row(L1iLoads,              0x0383,    "ICACHE_64B.IFTAG_HIT|IFTAG_MISS"),
+    row(L1iLoadMisses,         0x0283,    "ICACHE_64B.IFTAG_MISS"),
+    row(HwInterrupts,          0x01cb,    "HW_INTERRUPTS.RECEIVED"),
+    offcore(LlcLoads,  0x01b7, 0x1_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_RESPONSE"),
+    offcore(LlcStores, 0x01b7, 0x1_0002, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_RESPONSE"),
+];
+
+#[rustfmt::skip]
+const SKYLAKE_CLIENT: Layer = &[
+    offcore(LlcLoadMisses,  0x01b7, 0x3f_fc40_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS.ANY_SNOOP"),
+    offcore(LlcStoreMisses, 0x01b7, 0x3f_fc40_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS.ANY_SNOOP"),
+    offcore(NodeLoads,      0x01b7, 0x3f_c400_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS_LOCAL_DRAM.ANY_SNOOP"),
+    offcore(NodeStores,     0x01b7, 0x3f_c400_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS_LOCAL_DRAM.ANY_SNOOP"),
+];
+
+#[rustfmt::skip]
+const SKYLAKE_SERVER: Layer = &[
+    offcore(LlcLoadMisses,      0x01b7, 0x3f_bc00_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS.ANY_SNOOP"),
+    offcore(LlcStoreMisses,     0x01b7, 0x3f_bc00_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS.ANY_SNOOP"),
+    offcore(LlcPrefetches,      0x01b7, 0x00_0001_05b0, "OFFCORE_RESPONSE.ALL_PF_DATA_RD|ALL_PF_RFO.ANY_RESPONSE").note(WITH_SOFTWARE),
+    offcore(LlcPrefetchMisses,  0x01b7, 0x3f_bc00_05b0, "OFFCORE_RESPONSE.ALL_PF_DATA_RD|ALL_PF_RFO.L3_MISS.ANY_SNOOP").note(WITH_SOFTWARE),
+    offcore(NodeLoads,          0x01b7, 0x06_3f80_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS_LOCAL_DRAM|L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD"),
+    offcore(NodeLoadMisses,     0x01b7, 0x06_3b80_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD"),
+    offcore(NodeStores,         0x01b7, 0x06_3f80_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS_LOCAL_DRAM|L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD"),
+    offcore(NodeStoreMisses,    0x01b7, 0x06_3b80_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD"),
+    offcore(NodePrefetches,     0x01b7, 0x06_3f80_05b0, "OFFCORE_RESPONSE.ALL_PF_DATA_RD|ALL_PF_RFO.L3_MISS_LOCAL_DRAM|L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD").note(WITH_SOFTWARE),
+    offcore(NodePrefetchMisses, 0x01b7, 0x06_3b80_05b0, "OFFCORE_RESPONSE.ALL_PF_DATA_RD|ALL_PF_RFO.L3_MISS_REMOTE_DRAM.SNOOP_MISS_OR_NO_FWD").note(WITH_SOFTWARE),
+];
+
+const WITH_SOFTWARE: &str = "Includes prefetch instructions.";
