@@ -34,6 +34,8 @@ pub mod select {
     pub const EDGE: Field = Field::bit(18);
     /// Drive an external pin.
     pub const PC: Field = Field::bit(19);
+    /// Interrupt on overflow.
+    pub const INT: Field = Field::bit(20);
     /// Count the core's other threads too.
     pub const ANY: Field = Field::bit(21);
     /// Enable the counter.

@@ -3,16 +3,27 @@
 //! Every decision that needs no kernel: what an event is, and which registers count it.
 //!
 //! [`cpu`] turns CPUID values into a [`cpu::Cpu`]. [`catalogue`] picks its entry in [`models`], which maps each generic
-//! [`event`] to an [`encoding`].
+//! [`event`] to an [`encoding`]. [`request`] resolves what a user asks for against that.
+//!
+//! For direct counting, a scheme's file in [`hal`] turns an encoding into a [`placement`], and a [`thread`] seats it: on a
+//! counter of its [`bank`], which [`schedule`] helps to choose, and on any [`extras`] that it needs.
 //!
 //! Kbuild compiles this into the module, and cargo into the tool and the host tests.
 
 #![forbid(unsafe_code)]
 
+pub mod bank;
 pub mod catalogue;
 pub mod cpu;
 pub mod encoding;
 pub mod event;
+pub mod extras;
 pub mod field;
+pub mod hal;
 pub mod models;
 pub mod netburst;
+pub mod placement;
+pub mod probe;
+pub mod request;
+pub mod schedule;
+pub mod thread;

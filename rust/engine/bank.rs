@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! One thread's counters, left running.
+//!
+//! A counter keeps its event select when its event leaves, and the bank keeps a shadow of it. An event that comes back
+//! finds its counter as it left it, so a context switch writes nothing.
+
+use super::{
+    field::ones,
+    hal::{amd, global_bits, intel, Layout, Msr, GENERAL},
+    schedule::{self, bit, Want, FIRST_FIXED, SLOTS},
+};
+
+/// The events that have a counter at the moment.
+pub trait Tenants {
+    /// Their counters are about to change: they must take their counts and stop reading.
+    fn pause(&self);
+    /// They may count again, each on the slot that `moved` gives for its old one.
+    fn resume(&self, moved: impl Fn(usize) -> usize);
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// What the counter is set to count, or 0 if it is off.
+    select: u64,
+    /// The slots that its event could use instead.
+    choices: u32,
+    /// The clock when its last event left.
+    left_at: u32,
+}
+
+/// The state of one thread's counters.
+#[derive(Default)]
+pub struct Bank {
+    slots: [Slot; SLOTS],
+    /// The slots that events occupy.
+    busy: u32,
+    /// The even slots whose next counter has the Merge event.
+    pairs: u32,
+    /// The slots that may hold a count.
+    touched: u32,
+    clock: u32,
+    /// The global control's value, if it had to be changed.
+    found_global: Option<u64>,
+}
+
+impl Bank {
+    /// Takes `slot` if it is free and already counts `select`. This is all that a steady context switch does.
+    #[inline]
+    pub fn retake(&mut self, slot: usize, want: Want, select: u64) -> bool {
+        let span = want.span(slot);
+        let state = &mut self.slots[slot % SLOTS];
+        let ready = state.select == select && self.busy & span == 0 && want.slots & bit(slot) != 0;
+        if ready {
+            state.choices = want.slots;
+            self.busy |= span;
+        }
+        ready
+    }
+
+    /// Gives up a slot, and leaves its counter running.
+    #[inline]
+    pub fn vacate(&mut self, slot: usize, want: Want) {
+        self.busy &= !want.span(slot);
+        self.clock = self.clock.wrapping_add(1);
+        self.slots[slot % SLOTS].left_at = self.clock;
+    }
+
+    /// Finds a slot for an event and programs it, moving other events if that makes room.
+    pub fn take(
+        &mut self,
+        msr: &mut impl Msr,
+        layout: &Layout,
+        want: Want,
+        select: u64,
+        tenants: &impl Tenants,
+    ) -> Option<usize> {
+        let free = ones(want.slots).filter(|&slot| self.busy & want.span(slot) == 0);
+        // A later slot wins a tie: fixed counters come last, and constraints favour the first general ones.
+        let best = free.max_by_key(|&slot| match self.slots[slot % SLOTS].select {
+            same if same == select => u64::MAX,
+            _ => self
+                .idle_time(slot)
+                .min(self.idle_time(slot | usize::from(want.pair)))
+                .into(),
+        });
+        let Some(slot) = best else {
+            return self.rearrange(msr, layout, want, select, tenants);
+        };
+
+        if !self.retake(slot, want, select) {
+            self.program(msr, layout, slot, want, select);
+            if layout.enable_sequence && slot < FIRST_FIXED {
+                tenants.pause();
+                self.settle(msr, layout);
+                tenants.resume(|slot| slot);
+            }
+        }
+        Some(slot)
+    }
+
+    /// Whether an event may fit, judged quickly: it or some other event can use a free slot.
+    #[inline]
+    pub fn has_room(&self, want: Want) -> bool {
+        let merging = self.busy & (self.pairs << 1);
+        let is_free = |slots: u32| slots & !self.busy != 0;
+        is_free(want.slots)
+            || ones(self.busy & !merging).any(|slot| is_free(self.slots[slot % SLOTS].choices))
+    }
+
+    /// Whether no event has a counter.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.busy == 0
+    }
+
+    /// A number that changes whenever an event leaves.
+    pub fn clock(&self) -> u32 {
+        self.clock
+    }
+
+    /// Lets the counters in `slots` run. Others write the global control too, but only ever leave it all on.
+    pub fn power_on(&mut self, msr: &mut impl Msr, layout: &Layout, slots: u32) {
+        if let Some(global) = layout.global {
+            let found = msr.read(global.enable);
+            let wanted = found | global_bits(slots);
+            self.found_global = (wanted != found).then_some(found);
+            if wanted != found {
+                msr.write(global.enable, wanted);
+            }
+        }
+    }
+
+    /// Stops and zeroes every counter that was used, so that nothing of the counts is left to read.
+    ///
+    /// The events keep their slots, for [`Self::restore`].
+    pub fn power_off(&mut self, msr: &mut impl Msr, layout: &Layout) {
+        for slot in ones(self.touched & GENERAL) {
+            msr.write(layout.select(slot), 0);
+        }
+        if self.touched & !GENERAL != 0 {
+            intel::write_fixed(msr, core::iter::empty());
+        }
+        for slot in ones(self.touched) {
+            msr.write(layout.counter(slot), 0);
+            if self.busy & bit(slot) == 0 {
+                self.slots[slot % SLOTS].select = 0;
+            }
+        }
+        if let Some(global) = layout.global.filter(|_| self.touched != 0) {
+            msr.write(global.clear_overflow, global_bits(self.touched));
+        }
+        if let Some((global, found)) = layout.global.zip(self.found_global.take()) {
+            msr.write(global.enable, found);
+        }
+        self.touched = self.busy;
+        self.pairs &= self.busy;
+    }
+
+    /// Programs the events' counters again after [`Self::power_off`].
+    pub fn restore(&mut self, msr: &mut impl Msr, layout: &Layout) {
+        // Odd slots first, since a pair's Merge event must be on before its even counter.
+        for slot in ones(self.busy & 0xaaaa_aaaa).chain(ones(self.busy & 0x5555_5555)) {
+            self.write(msr, layout, slot, self.slots[slot % SLOTS].select);
+        }
+        self.settle(msr, layout);
+    }
+
+    /// For how long nobody has needed a slot as it is programmed.
+    fn idle_time(&self, slot: usize) -> u32 {
+        let owner = if self.pairs & bit(slot & !1) != 0 {
+            slot & !1
+        } else {
+            slot
+        };
+        match self.slots[owner % SLOTS] {
+            Slot { select: 0, .. } => u32::MAX,
+            Slot { left_at, .. } => self.clock.wrapping_sub(left_at),
+        }
+    }
+
+    /// Makes room for an event whose slots are all taken.
+    fn rearrange(
+        &mut self,
+        msr: &mut impl Msr,
+        layout: &Layout,
+        want: Want,
+        select: u64,
+        tenants: &impl Tenants,
+    ) -> Option<usize> {
+        let present = self.busy & !(self.pairs << 1);
+        // The newcomer goes in the last entry, since no counter has that slot.
+        const NEWCOMER: usize = SLOTS - 1;
+        let mut wants = [Want::default(); SLOTS];
+        let mut selects = self.slots.map(|slot| slot.select);
+        for slot in ones(present) {
+            wants[slot % SLOTS] = Want {
+                slots: self.slots[slot % SLOTS].choices,
+                pair: self.pairs & bit(slot) != 0,
+            };
+        }
+        (wants[NEWCOMER], selects[NEWCOMER]) = (want, select);
+        let owners = schedule::assign(&wants)?;
+
+        tenants.pause();
+        self.busy = 0;
+        let mut moved = [0u8; SLOTS];
+        for (slot, owner) in owners.into_iter().enumerate() {
+            let Some(owner) = owner.map(|owner| usize::from(owner) % SLOTS) else {
+                continue;
+            };
+            if !self.retake(slot, wants[owner], selects[owner]) {
+                self.program(msr, layout, slot, wants[owner], selects[owner]);
+            }
+            moved[owner] = slot as u8;
+        }
+        self.settle(msr, layout);
+        tenants.resume(|slot| moved[slot % SLOTS].into());
+        Some(moved[NEWCOMER].into())
+    }
+
+    /// Gives an event a free slot that counts something else.
+    fn program(
+        &mut self,
+        msr: &mut impl Msr,
+        layout: &Layout,
+        slot: usize,
+        want: Want,
+        select: u64,
+    ) {
+        let (even, odd) = (slot & !1, slot | 1);
+        if want.pair != (self.pairs & bit(even) != 0) {
+            self.pairs ^= bit(even);
+            if want.pair {
+                self.write(msr, layout, odd, amd::MERGE);
+            } else {
+                self.write(msr, layout, even, 0);
+                self.write(msr, layout, odd, 0);
+            }
+        }
+        self.write(msr, layout, slot, select);
+        self.slots[slot % SLOTS].choices = want.slots;
+        self.busy |= want.span(slot);
+    }
+
+    fn write(&mut self, msr: &mut impl Msr, layout: &Layout, slot: usize, select: u64) {
+        self.slots[slot % SLOTS].select = select;
+        self.touched |= bit(slot);
+        if slot < FIRST_FIXED {
+            msr.write(layout.select(slot), select);
+        } else {
+            intel::write_fixed(
+                msr,
+                self.slots[FIRST_FIXED..].iter().map(|slot| slot.select),
+            );
+        }
+    }
+
+    /// Does what the model needs after its counters were programmed. The tenants must be paused.
+    fn settle(&mut self, msr: &mut impl Msr, layout: &Layout) {
+        if layout.enable_sequence {
+            intel::run_enable_sequence(msr, self.slots.iter().map(|slot| slot.select));
+            self.touched |= 0xf;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! AMD's core counters, from K8's four to PerfMonV2. Hygon has them too.
+
+use super::{constraint, event_select, GlobalControl, Layout, COMMON_FIELDS};
+use crate::engine::{
+    catalogue::Catalogue,
+    encoding::{select, Encoding},
+    models::Quirk,
+    placement::{NotDirect, Placement, Rings},
+};
+
+const LEGACY_PERF_CTL0: u32 = 0xc001_0000;
+const LEGACY_PERF_CTR0: u32 = 0xc001_0004;
+const PERF_CTL0: u32 = 0xc001_0200;
+const PERF_CTR0: u32 = 0xc001_0201;
+const GLOBAL: GlobalControl = GlobalControl {
+    enable: 0xc000_0301,
+    clear_overflow: 0xc000_0302,
+};
+
+/// The event that can grow by more than 15 in a cycle.
+const LARGE_INCREMENT_EVENT: u64 = 0x003;
+
+/// The event select of a pair's odd counter.
+pub const MERGE: u64 = select::AMD_EVENT.with(0xfff) | select::EN.mask();
+
+pub(super) fn layout(catalogue: &Catalogue, smt: bool) -> Layout {
+    let counters = catalogue.counters;
+    let mut layout = match counters.version {
+        0 => Layout::plain(LEGACY_PERF_CTL0, LEGACY_PERF_CTR0, 1, counters.general, smt),
+        _ => Layout::plain(PERF_CTL0, PERF_CTR0, 2, counters.general, smt),
+    };
+    layout.global = (counters.version >= 2).then_some(GLOBAL);
+    layout
+}
+
+pub(in crate::engine) fn place(
+    catalogue: &Catalogue,
+    encoding: Encoding,
+    rings: Rings,
+) -> Result<Placement, NotDirect> {
+    let value = event_select(encoding, COMMON_FIELDS | select::AMD_EVENT.mask(), rings)?;
+    let event = select::AMD_EVENT.get(value);
+    if event == select::AMD_EVENT.get(MERGE) {
+        return Err(NotDirect::Invalid);
+    }
+
+    let general = catalogue.counters.general;
+    let mut slots = general & constraint(catalogue.model, event, select::UMASK.get(value));
+    let pair =
+        event == LARGE_INCREMENT_EVENT && catalogue.model.quirks.contains(&Quirk::MergePairs);
+    if pair {
+        slots &= 0x5555_5555 & (general >> 1);
+    }
+    Ok(Placement {
+        select: value,
+        slots: [slots; 2],
+        pair,
+        ..Placement::default()
+    })
+}

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Shows that counters count. A hypervisor's CPUID can promise some that do not.
+
+use super::{
+    catalogue::Catalogue,
+    event::Event,
+    field::ones,
+    hal::{rdpmc_index, Layout, Msr},
+    placement::{Placement, Rings},
+    schedule::bit,
+    thread::{Nowhere, Seat, Thread},
+};
+use core::cell::Cell;
+
+/// How many reads a counter has to move in. The reference clock ticks about once in a hundred cycles.
+const PATIENCE: usize = 1000;
+
+/// Whether each counter that can count instructions or cycles does. The counters must be reserved and free, and `msr`
+/// must survive a fault. They are left off.
+pub fn counters_count(
+    msr: &mut impl Msr,
+    catalogue: &Catalogue,
+    layout: &Layout,
+    index: usize,
+) -> bool {
+    let (mut thread, core) = (Thread::new(*layout, index), Cell::default());
+    let mut untried = layout.usable[index % 2];
+    let mut any = false;
+    let mut all = true;
+
+    thread.power_on(msr, &core);
+    for event in [Event::Instructions, Event::CpuCycles, Event::RefCycles] {
+        let Some(Ok(placement)) = catalogue
+            .row(event)
+            .map(|row| Placement::of(catalogue, row.encoding, Rings::ALL))
+        else {
+            continue;
+        };
+        for slot in ones(placement.want(index).slots & untried) {
+            untried &= !bit(slot);
+            let placement = Placement {
+                slots: [bit(slot); 2],
+                ..placement
+            };
+            if let Ok(seat) = thread.add(msr, &core, &Nowhere, &placement, Seat::default()) {
+                let first = msr.count(rdpmc_index(slot));
+                all &= (0..PATIENCE).any(|_| msr.count(rdpmc_index(slot)) != first);
+                any = true;
+                thread.remove(msr, &core, &placement, seat);
+            }
+        }
+    }
+    thread.power_off(msr, &core);
+
+    // The rest must at least be there to read.
+    for slot in ones(untried) {
+        msr.count(rdpmc_index(slot));
+    }
+    any && all
+}

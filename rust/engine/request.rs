@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a `perf_event_attr` asks for.
+
+use super::{
+    catalogue::Catalogue,
+    encoding::{Encoding, Term},
+    event::Event,
+};
+use core::fmt;
+
+/// What to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// An event of the PMU.
+    Hardware(Encoding),
+    /// Interrupts, from the kernel's accounting.
+    Software(Interrupts),
+}
+
+/// Some of the interrupts that a CPU takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interrupts {
+    /// All of them.
+    All,
+    /// Those from one kind of source.
+    From(Source),
+    /// Those on one IRQ line.
+    Line(u32),
+}
+
+/// A kind of source. Each interrupt has exactly one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The local timer.
+    Timer,
+    /// A CPU.
+    Ipi,
+    /// A numbered IRQ line.
+    Device,
+    /// The NMI.
+    Nmi,
+    /// Anything else.
+    Other,
+}
+
+/// Why an attr names nothing that can be counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unresolved {
+    /// It sets bits that no term covers.
+    ReservedBits,
+    /// No event has this type and id.
+    NoSuchPair(u64, u64),
+    /// It names two events.
+    TwoEvents(Event, Event),
+    /// Its raw fields are not those of the event that it names.
+    Contradiction(Event),
+    /// It limits an event to an IRQ line that has none.
+    MisplacedLine,
+    /// This CPU cannot count the event.
+    Missing(Event),
+    /// It is a raw event, and there are no counters.
+    NoCounters,
+}
+
+impl fmt::Display for Unresolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::ReservedBits => {
+                f.write_str("config2 or config3 has bits outside format/; clear them")
+            }
+            Self::NoSuchPair(kind, id) => {
+                write!(
+                    f,
+                    "no event has type {kind} and id {id:#x}; see linux/genpmu.h"
+                )
+            }
+            Self::TwoEvents(first, second) => {
+                write!(
+                    f,
+                    "one event cannot be both {} and {}; open two",
+                    first.name(),
+                    second.name()
+                )
+            }
+            Self::Contradiction(event) => {
+                write!(
+                    f,
+                    "the raw fields contradict {}; give the name or the fields",
+                    event.name()
+                )
+            }
+            Self::MisplacedLine => f.write_str("one irq= or irq0 goes with sw-interrupts only"),
+            Self::Missing(event) => {
+                write!(
+                    f,
+                    "this CPU cannot count {}; see `genpmu list --all`",
+                    event.name()
+                )
+            }
+            Self::NoCounters => {
+                f.write_str("this PMU has no counters for a raw event; see its status file")
+            }
+        }
+    }
+}
+
+impl Request {
+    /// Resolves `config` to `config3`, on a PMU that has the hardware events in `catalogue`.
+    pub fn resolve(words: [u64; 4], catalogue: Option<&Catalogue>) -> Result<Self, Unresolved> {
+        let [config, config1, pair, terms] = words;
+        let raw = Encoding { config, config1 };
+        let line = match (Term::IRQ.field.get(terms), Term::IRQ0.field.get(terms)) {
+            (0, 0) => None,
+            (line, 0) | (line @ 0, _) => Some(line as u32),
+            _ => return Err(Unresolved::MisplacedLine),
+        };
+
+        let event = match named_event(pair, Term::SPELLINGS.get(terms))? {
+            Some(event) => event,
+            // An all-zero pair is a name only where there is no raw event.
+            None if config == 0 => Event::CpuCycles,
+            None if line.is_some() => return Err(Unresolved::MisplacedLine),
+            None => {
+                return catalogue
+                    .map(|_| Self::Hardware(raw))
+                    .ok_or(Unresolved::NoCounters)
+            }
+        };
+
+        let row = catalogue.and_then(|catalogue| catalogue.row(event));
+        let (request, fields) = match (row, interrupts(event), line) {
+            (_, Some(Interrupts::All | Interrupts::From(Source::Device)), Some(line)) => {
+                (Self::Software(Interrupts::Line(line)), [0, 0])
+            }
+            (_, _, Some(_)) => return Err(Unresolved::MisplacedLine),
+            (Some(row), _, _) => (
+                Self::Hardware(row.encoding),
+                [row.encoding.config, row.encoding.config1],
+            ),
+            (None, Some(interrupts), _) => (Self::Software(interrupts), [0, 0]),
+            (None, None, _) => return Err(Unresolved::Missing(event)),
+        };
+        let agrees = |(given, own): (u64, u64)| given == 0 || given == own;
+        if [config, config1].into_iter().zip(fields).all(agrees) {
+            Ok(request)
+        } else {
+            Err(Unresolved::Contradiction(event))
+        }
+    }
+}
+
+/// The event that a pair other than zero, or a one-bit spelling, names.
+fn named_event(pair: u64, spellings: u64) -> Result<Option<Event>, Unresolved> {
+    if pair & !Term::TYPE.field.then(Term::ID.field).mask() != 0 {
+        return Err(Unresolved::ReservedBits);
+    }
+    let mut named = None;
+    if pair != 0 {
+        let (kind, id) = (Term::TYPE.field.get(pair), Term::ID.field.get(pair));
+        named = Some(Event::from_pair(kind, id).ok_or(Unresolved::NoSuchPair(kind, id))?);
+    }
+    let mut unread = spellings;
+    let mut terms = Term::spellings();
+    while unread != 0 {
+        let (term, event) = terms
+            .find(|(term, _)| term.field.mask() & unread != 0)
+            .ok_or(Unresolved::ReservedBits)?;
+        unread &= !term.field.mask();
+        if let Some(other) = named.replace(event).filter(|&other| other != event) {
+            return Err(Unresolved::TwoEvents(other, event));
+        }
+    }
+    Ok(named)
+}
+
+/// What the kernel's accounting counts for `event`.
+fn interrupts(event: Event) -> Option<Interrupts> {
+    Some(match event {
+        Event::Interrupts | Event::SwInterrupts => Interrupts::All,
+        Event::SwInterruptsTimer => Interrupts::From(Source::Timer),
+        Event::SwInterruptsIpi => Interrupts::From(Source::Ipi),
+        Event::SwInterruptsDevice => Interrupts::From(Source::Device),
+        Event::SwInterruptsNmi => Interrupts::From(Source::Nmi),
+        Event::SwInterruptsOther => Interrupts::From(Source::Other),
+        _ => return None,
+    })
+}
