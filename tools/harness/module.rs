@@ -3,8 +3,8 @@
 //! Loads and unloads modules. An error from the kernel downcasts to its `Errno`.
 
 use anyhow::{ensure, Context, Result};
-use nix::kmod::{delete_module, finit_module, DeleteModuleFlags, ModuleInitFlags};
-use std::{ffi::CString, fs::File, path::Path, process::Command};
+use nix::kmod::{delete_module, init_module, DeleteModuleFlags};
+use std::{ffi::CString, fs, path::Path, process::Command};
 
 /// Loads `genpmu.ko` from the current folder.
 pub fn load(parameters: &str) -> Result<()> {
@@ -23,9 +23,13 @@ pub fn is_loaded(name: &str) -> bool {
 
 /// Loads a module from a file.
 pub fn insert(path: &str, parameters: &str) -> Result<()> {
-    let file = File::open(path).with_context(|| format!("opening {path}"))?;
-    finit_module(&file, &CString::new(parameters)?, ModuleInitFlags::empty())
-        .with_context(|| format!("insmod {path} {parameters}"))
+    let image = fs::read(path).with_context(|| format!("reading {path}"))?;
+    insert_image(&image, parameters).with_context(|| format!("insmod {path} {parameters}"))
+}
+
+/// Loads a module from memory.
+pub fn insert_image(image: &[u8], parameters: &str) -> Result<()> {
+    Ok(init_module(image, &CString::new(parameters)?)?)
 }
 
 /// Unloads a module.

@@ -99,6 +99,6 @@ impl Churn {
 impl Drop for Churn {
     fn drop(&mut self) {
         // SAFETY: `self` owns the mapping, and nothing borrows from it.
-        _ = unsafe { munmap(self.0, Self::SIZE.get()) };
+        let _ = unsafe { munmap(self.0, Self::SIZE.get()) };
     }
 }

@@ -1,0 +1,283 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Races and storms, with the CPUs running in parallel. Afterwards nothing has leaked and the counters are free.
+
+use crate::{
+    check::{errno, is_exact, within, Skip},
+    guest::{software, Guest, Mode, Twist, BOTH, DIRECT, UNLOADED},
+};
+use anyhow::{ensure, Context, Result};
+use harness::{
+    module,
+    sysfs::{self, Setting, NMI_WATCHDOG},
+    task::{self, Child},
+    workload::{spin, SPIN_INSTRUCTIONS},
+    Event, Target,
+};
+use nix::errno::Errno;
+use std::{
+    fs::{self, File},
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
+
+crate::tests! {
+    fork_storm: BOTH, applies;
+    tasks_killed_while_counted: BOTH, applies;
+    tug_of_war_with_the_kernels_driver: DIRECT, applies;
+    the_watchdog_comes_and_goes: DIRECT, applies;
+    cpus_come_and_go: BOTH, applies;
+    loads_race_with_opens_and_readers: UNLOADED, applies;
+    each_allocation_fails_in_turn: UNLOADED, |guest| applies(guest) && guest.long;
+    nothing_leaks: UNLOADED, |guest| applies(guest) && guest.long;
+}
+
+fn applies(guest: &Guest) -> bool {
+    guest.twist == Twist::Load
+}
+
+/// Runs `work` that many times, while the other CPU runs `rival` over and over.
+fn race(
+    guest: &Guest,
+    times: u64,
+    mut work: impl FnMut(u64) -> Result<()>,
+    mut rival: impl FnMut() -> Result<()> + Send,
+) -> Result<()> {
+    let is_over = AtomicBool::new(false);
+    thread::scope(|scope| {
+        let thread = scope.spawn(|| {
+            task::pin(guest.other().cpu)?;
+            while !is_over.load(Ordering::Relaxed) {
+                rival()?;
+            }
+            anyhow::Ok(())
+        });
+        let result =
+            (0..times).try_for_each(|time| work(time).with_context(|| format!("round {time}")));
+        is_over.store(true, Ordering::Relaxed);
+        result.and(
+            thread
+                .join()
+                .ok()
+                .context("the rival panicked")?
+                .context("the rival"),
+        )
+    })
+}
+
+/// An event of each kind, for one group.
+fn mixed_group(guest: &Guest) -> Result<Vec<Event>> {
+    let branches = guest.event("hw-branch-instructions", "u")?;
+    Ok(vec![
+        guest.instructions()?,
+        software("sw-interrupts", "u")?,
+        branches,
+    ])
+}
+
+/// The counters may be the other side's for the moment. An event that opens must be exact.
+fn is_exact_or_busy(event: &Event) -> Result<()> {
+    let counter = event.open(Target::Me);
+    match errno(&counter) {
+        Some(Errno::EBUSY) => Ok(()),
+        _ => is_exact(&counter?).context(event.name.clone()),
+    }
+}
+
+fn fork_storm(guest: &Guest) -> Result<()> {
+    const TURNS: u64 = 20_000;
+    const PARENTS: u64 = 4;
+    let inherit = |event: Event| event.with(|attr| attr.set_inherit(1));
+    let events: Vec<_> = mixed_group(guest)?.into_iter().map(inherit).collect();
+    let group = Event::open_group(&events, Target::Me)?;
+    let forks = guest.times(15, 500);
+    let child = |cpu| {
+        task::pin(cpu)?;
+        spin(TURNS);
+        Ok(())
+    };
+    let parent = || (0..forks as usize).try_for_each(|fork| Child::run(|| child(fork % 2)));
+
+    group[0].enable()?;
+    let parents: Vec<_> = (0..PARENTS)
+        .map(|_| Child::spawn(parent))
+        .collect::<Result<_>>()?;
+    parents.into_iter().try_for_each(Child::wait)?;
+    let least = PARENTS * forks * TURNS * SPIN_INSTRUCTIONS;
+    within(
+        "instructions",
+        group[0].read()?.value,
+        least..=least + PARENTS * (forks + 1) * 5000,
+    )
+}
+
+fn tasks_killed_while_counted(guest: &Guest) -> Result<()> {
+    let events = mixed_group(guest)?;
+    for round in 0..guest.times(20, 500) {
+        let victim = Child::spawn(|| {
+            task::pin(guest.other().cpu)?;
+            // Its own events die with it.
+            let own = Event::open_group(&events, Target::Me)?;
+            loop {
+                own[0].measure(|| spin(1000))?;
+            }
+        })?;
+        let group = Event::open_group(&events, Target::Task(victim.pid()))?;
+        group[0].enable()?;
+        thread::sleep(Duration::from_micros(round % 20 * 500));
+        let alive = group[0].read()?;
+        drop(victim);
+        within(
+            "the victim's count",
+            group[0].read()?.value,
+            alive.value..=1 << 36,
+        )?;
+    }
+    is_exact(&guest.instructions()?.open(Target::Me)?)
+}
+
+fn tug_of_war_with_the_kernels_driver(guest: &Guest) -> Result<()> {
+    let (ours, kernels) = (guest.instructions()?, guest.native_instructions()?);
+    let mut random = fastrand::Rng::with_seed(1);
+    let rival = || {
+        thread::sleep(Duration::from_micros(random.u64(..20_000)));
+        is_exact_or_busy(&kernels)
+    };
+    race(
+        guest,
+        guest.times(60, 2000),
+        |_| is_exact_or_busy(&ours),
+        rival,
+    )
+}
+
+fn the_watchdog_comes_and_goes(guest: &Guest) -> Result<()> {
+    let event = guest.instructions()?;
+    let toggle = |_| {
+        // It cannot start while the direct path has the counters.
+        drop(Setting::new(NMI_WATCHDOG, 1));
+        thread::sleep(Duration::from_millis(5));
+        Ok(())
+    };
+    race(guest, guest.times(10, 200), toggle, || {
+        is_exact_or_busy(&event)
+    })
+}
+
+/// The first and the last event, which take and release the counters on every CPU, race with hotplug.
+fn cpus_come_and_go(guest: &Guest) -> Result<()> {
+    let events = mixed_group(guest)?;
+    let count = || is_exact(&Event::open_group(&events, Target::Me)?[0]);
+    let cycle = |_| {
+        task::pin(0)?;
+        drop(Setting::new("/sys/devices/system/cpu/cpu1/online", 0)?);
+        Ok(())
+    };
+    race(guest, guest.times(3, 100), cycle, count)
+}
+
+fn loads_race_with_opens_and_readers(guest: &Guest) -> Result<()> {
+    let reload = |round| {
+        module::load(if round % 2 == 0 { "direct=1" } else { "" })?;
+        thread::sleep(Duration::from_millis(round % 7 * 3));
+        loop {
+            let result = module::unload();
+            if errno(&result) != Some(Errno::EWOULDBLOCK) {
+                return result;
+            }
+            thread::sleep(Duration::from_millis(1));
+        }
+    };
+    let mut counted = 0;
+    let rival = || {
+        // Everything may vanish at any moment. What opens must still count.
+        _ = (guest.status("path"), sysfs::events("genpmu"));
+        if let Ok(group) =
+            mixed_group(guest).and_then(|events| Event::open_group(&events, Target::Me))
+        {
+            is_exact(&group[0])?;
+            counted += 1;
+        }
+        thread::sleep(Duration::from_millis(2));
+        Ok(())
+    };
+    race(guest, guest.times(20, 250), reload, rival)?;
+    ensure!(counted > 0, "no open won the race");
+    Ok(())
+}
+
+/// The folder of the debug kernel's checks.
+fn debugfs(name: &str) -> Result<std::path::PathBuf> {
+    let path = Path::new("/sys/kernel/debug").join(name);
+    ensure!(path.exists(), Skip("this needs the debug kernel"));
+    Ok(path)
+}
+
+/// Runs `work` with its first allocation failing, then its second, and so on until it makes no more.
+fn failing_in_turn<T>(
+    mut work: impl FnMut() -> Result<T>,
+    mut undo: impl FnMut(T) -> Result<()>,
+) -> Result<u64> {
+    let countdown = File::options()
+        .read(true)
+        .write(true)
+        .open("/proc/thread-self/fail-nth")?;
+    for nth in 1.. {
+        countdown.write_at(nth.to_string().as_bytes(), 0)?;
+        let result = work();
+        let mut left = [0; 16];
+        countdown.read_at(&mut left, 0)?;
+        countdown.write_at(b"0", 0)?;
+        let has_failed = left.starts_with(b"0\n");
+        match result {
+            Ok(done) => undo(done).with_context(|| format!("after allocation {nth} failed"))?,
+            Err(error) => ensure!(has_failed, "with no allocation failing: {error:#}"),
+        }
+        if !has_failed {
+            return Ok(nth - 1);
+        }
+    }
+    unreachable!()
+}
+
+fn each_allocation_fails_in_turn(guest: &Guest) -> Result<()> {
+    let failslab = debugfs("failslab")?;
+    let _quiet = Setting::new(failslab.join("verbose"), 0)?;
+    let _sleepers_too = Setting::new(failslab.join("ignore-gfp-wait"), 'N')?;
+
+    let image = fs::read("genpmu.ko")?;
+    let loads = failing_in_turn(
+        || module::insert_image(&image, "direct=1"),
+        |()| module::unload(),
+    )?;
+    Mode::Direct.enter()?;
+    let inherit = |event: Event| event.with(|attr| attr.set_inherit(1));
+    let events: Vec<_> = mixed_group(guest)?.into_iter().map(inherit).collect();
+    let opens = failing_in_turn(
+        || Event::open_group(&events, Target::Me),
+        |group| is_exact(&group[0]),
+    )?;
+    let group = Event::open_group(&events, Target::Me)?;
+    let forks = failing_in_turn(|| Child::stopped(|| Ok(())), |_| is_exact(&group[0]))?;
+    println!("# failed {loads} allocations of insmod, {opens} of an open and {forks} of a fork");
+    ensure!(
+        loads.min(opens).min(forks) > 0,
+        "no allocation was made to fail"
+    );
+    drop(group);
+    module::unload()
+}
+
+/// This comes last, so it answers for the whole boot.
+fn nothing_leaks(_: &Guest) -> Result<()> {
+    let kmemleak = debugfs("kmemleak")?;
+    // kmemleak reports an object once it is five seconds old and two scans have seen it unchanged.
+    thread::sleep(Duration::from_secs(6));
+    (0..2).try_for_each(|_| sysfs::write(&kmemleak, "scan"))?;
+    let leaks = sysfs::read(&kmemleak)?;
+    ensure!(leaks.is_empty(), "{leaks}");
+    Ok(())
+}

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Stock perf, the current one and the oldest supported.
+
+use super::permissions::{NOBODY, PARANOID};
+use crate::{
+    check::within,
+    guest::{Guest, Twist, BOTH, DEFAULT},
+    irq,
+};
+use anyhow::{bail, ensure, Context, Result};
+use harness::sysfs::{self, Setting, NMI_WATCHDOG};
+use std::{os::unix::process::CommandExt, process::Command};
+
+crate::tests! {
+    the_first_command: DEFAULT, |guest| guest.is_once(&["nehalem", "no-pmu", "prescott", "alderlake", "pantherlake"]) || guest.twist == Twist::Vm;
+    stat_beside_the_watchdog: DEFAULT, |guest| guest.is(&["nehalem"]);
+    record_beside_the_watchdog: DEFAULT, |guest| guest.is(&["nehalem"]);
+    plain_commands_open_nothing_of_ours: DEFAULT, |guest| guest.is(&["sandybridge", "zen2"]);
+    spellings_and_bare_names: BOTH, |guest| guest.is(&["goldmont"]);
+    scales_and_units: DEFAULT, |guest| guest.is(&["sapphirerapids"]);
+    an_unprivileged_group: BOTH, |guest| guest.is(&["haswell"]);
+    every_event_system_wide: BOTH, |guest| guest.is_once(&["alderlake", "pantherlake"]);
+    perfs_own_sysfs_tests: DEFAULT, |guest| guest.is_once(&["prescott", "core2", "alderlake", "k10"]);
+}
+
+const PERFS: [&str; 2] = ["perf", "/opt/old-perf/usr/bin/perf"];
+
+const IPIS: u64 = 100;
+const WORKLOAD: [&str; 3] = ["genpmu-tests", "--take-ipis", "100"];
+
+/// One line of `perf stat -x`.
+#[derive(Debug)]
+struct Line {
+    count: Option<f64>,
+    unit: String,
+    event: String,
+}
+
+impl Line {
+    fn count(&self) -> Result<u64> {
+        Ok(self
+            .count
+            .with_context(|| format!("{} was not counted", self.event))? as u64)
+    }
+}
+
+/// Runs a command that must succeed, and returns its standard output and error.
+fn output(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("{command:?}"))?;
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    ensure!(
+        output.status.success(),
+        "{command:?} ended with {}:\n{text}",
+        output.status
+    );
+    Ok(text)
+}
+
+fn stat_command(perf: &str, options: &[&str]) -> Command {
+    let mut command = Command::new(perf);
+    command
+        .args(["stat", "-x", ";"])
+        .args(options)
+        .arg("--")
+        .args(WORKLOAD);
+    command
+}
+
+/// Runs `perf stat`, which must print results and nothing else.
+fn stat(command: &mut Command) -> Result<Vec<Line>> {
+    let text = output(command)?;
+    let line = |line: &str| match line.split(';').collect::<Vec<_>>()[..] {
+        [count, unit, event, ..] => Ok(Line {
+            count: count.parse().ok(),
+            unit: unit.into(),
+            event: event.into(),
+        }),
+        _ => bail!("{command:?} said:\n{text}"),
+    };
+    text.lines().map(line).collect()
+}
+
+/// Counts these events on the workload, and returns as many counts.
+fn counts<const N: usize>(perf: &str, events: [&str; N]) -> Result<[u64; N]> {
+    let lines = stat(&mut stat_command(perf, &["-e", &events.join(",")]))?;
+    let counts: Vec<_> = lines.iter().map(Line::count).collect::<Result<_>>()?;
+    counts
+        .try_into()
+        .ok()
+        .with_context(|| format!("{perf} printed {lines:?}"))
+}
+
+fn all_interrupts() -> Result<u64> {
+    Ok([irq::by_source(0)?, irq::by_source(1)?]
+        .as_flattened()
+        .iter()
+        .sum())
+}
+
+fn the_first_command(_: &Guest) -> Result<()> {
+    let before = all_interrupts()?;
+    let [count] = counts("perf", ["genpmu/interrupts/"])?;
+    within("interrupts", count, IPIS..=all_interrupts()? - before)
+}
+
+fn stat_beside_the_watchdog(_: &Guest) -> Result<()> {
+    let _watchdog = Setting::new(NMI_WATCHDOG, 1)?;
+    for perf in PERFS {
+        let [interrupts, cycles] = counts(perf, ["genpmu/interrupts/", "cycles"])?;
+        within("interrupts", interrupts, IPIS..=cycles / 100)?;
+    }
+    Ok(())
+}
+
+fn record_beside_the_watchdog(_: &Guest) -> Result<()> {
+    let _watchdog = Setting::new(NMI_WATCHDOG, 1)?;
+    let options = [
+        "record",
+        "--no-bpf-event",
+        "--no-buildid",
+        "-c",
+        "50000",
+        "-o",
+        "/tmp/perf.data",
+    ];
+    let mut record = Command::new("perf");
+    let said = output(
+        record
+            .args(options)
+            .args(["-e", "genpmu/hw-instructions/"])
+            .args(WORKLOAD),
+    )?;
+    let samples = said
+        .rsplit_once('(')
+        .and_then(|(_, rest)| rest.split_once(" samples"));
+    within(
+        "samples",
+        samples.context(said.clone())?.0.parse()?,
+        10..=u64::MAX,
+    )
+}
+
+/// `-vv` shows each attr that perf opens.
+fn plain_commands_open_nothing_of_ours(_: &Guest) -> Result<()> {
+    let ours = sysfs::pmu_type("genpmu")?.to_string();
+    let opened = |perf, options: &[&str]| {
+        let text = output(
+            Command::new(perf)
+                .args(["stat", "-vv"])
+                .args(options)
+                .arg("true"),
+        )?;
+        let is_ours = |line: &&str| line.split_whitespace().take(2).eq(["type", &ours]);
+        anyhow::Ok(text.lines().filter(is_ours).count())
+    };
+    for perf in PERFS {
+        ensure!(
+            opened(perf, &["-e", "interrupts"])? > 0,
+            "{perf} -vv does not show the type"
+        );
+        // With -ddd perf opens its default events and then the caches'.
+        within(
+            &format!("what {perf} opened"),
+            opened(perf, &["-ddd"])? as u64,
+            0..=0,
+        )?;
+    }
+    Ok(())
+}
+
+fn spellings_and_bare_names(_: &Guest) -> Result<()> {
+    let same = "{genpmu/hw-instructions/,genpmu/instructions/,genpmu/HW-Instructions/,genpmu/type=0,id=1/}:u";
+    let lines = stat(&mut stat_command("perf", &["-e", same]))?;
+    let all: Vec<_> = lines.iter().map(Line::count).collect::<Result<_>>()?;
+    ensure!(
+        all.len() == 4 && all[0] > 0 && all.iter().all(|&count| count == all[0]),
+        "{lines:?}"
+    );
+
+    for perf in PERFS {
+        let events = [
+            "interrupts",
+            "masked",
+            "sw-interrupts-ipi",
+            "genpmu/L1-dcache-loads/",
+        ];
+        let [interrupts, masked, ipis, loads] = counts(perf, events)?;
+        ensure!(
+            ipis >= IPIS && interrupts >= ipis,
+            "{interrupts} interrupts, {ipis} IPIs"
+        );
+        ensure!(
+            masked > 0 && loads > 0,
+            "{masked} masked cycles, {loads} loads"
+        );
+    }
+    Ok(())
+}
+
+fn scales_and_units(guest: &Guest) -> Result<()> {
+    let folder = sysfs::pmu(&guest.pmu()?).join("events");
+    let mut names = sysfs::list(&folder)?;
+    names.retain(|name| name.ends_with(".unit"));
+    let events: Vec<_> = names
+        .iter()
+        .map(|name| name.trim_end_matches(".unit"))
+        .collect();
+    ensure!(!events.is_empty(), "no event has a unit");
+    for perf in PERFS {
+        let lines = stat(&mut stat_command(perf, &["-e", &events.join(",")]))?;
+        for (name, line) in names.iter().zip(&lines) {
+            ensure!(
+                line.unit == sysfs::read(folder.join(name))?,
+                "{perf} printed {line:?}"
+            );
+        }
+        ensure!(lines.len() == names.len(), "{perf} printed {lines:?}");
+    }
+    Ok(())
+}
+
+/// Refused the kernel's share, perf tries again for user mode only.
+fn an_unprivileged_group(_: &Guest) -> Result<()> {
+    let _level = Setting::new(PARANOID, 2)?;
+    for perf in PERFS {
+        let group = "{genpmu/sw-interrupts/,genpmu/hw-instructions/,genpmu/interrupts/}";
+        let lines = stat(stat_command(perf, &["-e", group]).uid(NOBODY))?;
+        let [software, instructions, best] = &lines[..] else {
+            bail!("{perf} printed {lines:?}");
+        };
+        ensure!(
+            lines.iter().all(|line| line.event.ends_with('u')),
+            "{perf} printed {lines:?}"
+        );
+        within(
+            "interrupts",
+            software.count()?,
+            IPIS / 2..=instructions.count()?,
+        )?;
+        within(
+            "the best count",
+            best.count()?,
+            software.count()?..=software.count()?,
+        )?;
+    }
+    Ok(())
+}
+
+fn every_event_system_wide(guest: &Guest) -> Result<()> {
+    let mut events = Vec::new();
+    for cpu in [guest.on(0), guest.on(1)] {
+        let _rotation = super::scheduling::rotate_quickly(&cpu)?;
+        let pmu = cpu.pmu()?;
+        events.extend(
+            cpu.hardware_events()?
+                .keys()
+                .map(|name| format!("{pmu}/{name}/")),
+        );
+    }
+    let mut perf = Command::new("perf");
+    perf.args(["stat", "-x", ";", "-a", "-e", &events.join(","), "--"]);
+    // Turns are taken only while the CPUs tick, so one second is enough for all.
+    let lines = stat(perf.args(["sleep", "1"]))?;
+    ensure!(lines.len() == events.len(), "perf printed {lines:?}");
+    lines.iter().try_for_each(|line| line.count().map(drop))
+}
+
+fn perfs_own_sysfs_tests(_: &Guest) -> Result<()> {
+    for (suite, case) in [
+        ("Sysfs PMU tests", "PMU event names"),
+        (
+            "Parse event definition strings",
+            "Parsing of all PMU events from sysfs",
+        ),
+    ] {
+        let text = output(Command::new("perf").args(["test", "--dont-fork", case]))?;
+        let has_passed = |line: &str| line.contains(case) && line.trim_end().ends_with("Ok");
+        ensure!(text.lines().any(has_passed), "{suite}:\n{text}");
+    }
+    Ok(())
+}

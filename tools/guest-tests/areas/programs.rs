@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The project's other guest programs, which ride in the same boots.
+
+use crate::guest::{anywhere, Guest, BOTH};
+use anyhow::{ensure, Context, Result};
+use std::process::Command;
+
+crate::tests! {
+    selftest: BOTH, |guest| anywhere(guest) && guest.cpu == 1;
+}
+
+/// Runs shell text that must succeed. Of a failure it shows everything but the tests that passed.
+fn passes(text: &str) -> Result<()> {
+    let output = Command::new("sh")
+        .args(["-c", text])
+        .output()
+        .context("sh")?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    let said: Vec<_> = said
+        .lines()
+        .filter(|line| !line.starts_with("ok "))
+        .collect();
+    ensure!(
+        output.status.success(),
+        "{text} ended with {}:\n{}",
+        output.status,
+        said.join("\n")
+    );
+    Ok(())
+}
+
+fn selftest(_: &Guest) -> Result<()> {
+    passes("genpmu selftest")
+}

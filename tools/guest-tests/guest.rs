@@ -1,0 +1,274 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The circumstances of one test: the machine, how it was booted, how the module is loaded, and the CPU.
+
+use crate::machine::{Machine, Pmu, MACHINES};
+use anyhow::{bail, Context, Result};
+use harness::{abi, module, sysfs, Event};
+use std::{collections::BTreeMap, fmt};
+
+/// How the module is loaded while a test runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// With no parameters.
+    Default,
+    /// With `direct=1`.
+    Direct,
+    /// Not at all: the test loads it.
+    Unloaded,
+}
+
+pub(crate) const DEFAULT: &[Mode] = &[Mode::Default];
+pub(crate) const DIRECT: &[Mode] = &[Mode::Direct];
+pub(crate) const BOTH: &[Mode] = &[Mode::Default, Mode::Direct];
+pub(crate) const UNLOADED: &[Mode] = &[Mode::Unloaded];
+
+impl Mode {
+    /// Loads the module afresh in this mode.
+    pub(crate) fn enter(self) -> Result<()> {
+        if module::is_loaded("genpmu") {
+            module::unload()?;
+        }
+        match self {
+            Self::Default => module::load(""),
+            Self::Direct => module::load("direct=1"),
+            Self::Unloaded => Ok(()),
+        }
+    }
+}
+
+/// What is special about a boot. scripts/suites has the options that make it so.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Twist {
+    /// Nothing. Time follows the instruction count.
+    Plain,
+    /// The kernel has no PMU driver.
+    Alone,
+    /// CPUID shows a hypervisor.
+    Vm,
+    /// A hypervisor promises a PMU whose MSRs fault.
+    Faulting,
+    /// A hypervisor promises a PMU that never counts.
+    Frozen,
+    /// The CPUs run in parallel, for the tests that race.
+    Load,
+    /// The boot ends with a suspend.
+    Suspend,
+}
+
+/// How a hardware event is counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Path {
+    Direct,
+    Shared,
+    None,
+}
+
+/// The word in `status`.
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Guest {
+    pub(crate) machine: &'static Machine,
+    pub(crate) twist: Twist,
+    pub(crate) mode: Mode,
+    /// The CPU that the test starts on, of the guest's two.
+    pub(crate) cpu: usize,
+    /// Whether this is `make stress`.
+    pub(crate) long: bool,
+}
+
+impl Guest {
+    /// The boot called `MACHINE[+TWIST]`.
+    pub(crate) fn new(boot: &str, long: bool) -> Result<Self> {
+        let (name, twist) = boot.split_once('+').unwrap_or((boot, ""));
+        let machine = MACHINES.iter().find(|machine| machine.name == name);
+        Ok(Self {
+            machine: machine.with_context(|| format!("there is no machine called '{name}'"))?,
+            twist: match twist {
+                "" => Twist::Plain,
+                "alone" => Twist::Alone,
+                "vm" => Twist::Vm,
+                "faulting" => Twist::Faulting,
+                "frozen" => Twist::Frozen,
+                "load" => Twist::Load,
+                "suspend" => Twist::Suspend,
+                _ => bail!("there is no twist called '{twist}'"),
+            },
+            mode: Mode::Unloaded,
+            cpu: 1,
+            long,
+        })
+    }
+
+    pub(crate) fn in_mode(&self, mode: Mode) -> Self {
+        Self { mode, ..*self }
+    }
+
+    pub(crate) fn on(&self, cpu: usize) -> Self {
+        Self { cpu, ..*self }
+    }
+
+    pub(crate) fn other(&self) -> Self {
+        self.on(1 - self.cpu)
+    }
+
+    pub(crate) fn on_each_kind_of_core(self) -> impl Iterator<Item = Self> {
+        let first = if self.machine.is_hybrid() { 0 } else { 1 };
+        (first..2).map(move |cpu| self.on(cpu))
+    }
+
+    /// Whether this is the plain boot of one of these machines.
+    pub(crate) fn is(&self, names: &[&str]) -> bool {
+        self.twist == Twist::Plain && names.contains(&self.machine.name)
+    }
+
+    /// The same, for tests that need not run for each kind of core.
+    pub(crate) fn is_once(&self, names: &[&str]) -> bool {
+        self.is(names) && self.cpu == 1
+    }
+
+    pub(crate) fn has_pmu(&self) -> bool {
+        self.machine.pmu != Pmu::Absent && !matches!(self.twist, Twist::Faulting | Twist::Frozen)
+    }
+
+    /// Whether the kernel's own driver counts.
+    pub(crate) fn has_driver(&self) -> bool {
+        self.has_pmu() && self.twist != Twist::Alone
+    }
+
+    /// The path that hardware events should take while the counters are free.
+    pub(crate) fn path(&self) -> Path {
+        // From PerfMon version 6 on, reserving the counters excludes nobody.
+        let can_reserve = self.machine.name != "pantherlake";
+        if !self.has_pmu() {
+            Path::None
+        } else if !self.has_driver() || (self.mode == Mode::Direct && can_reserve) {
+            Path::Direct
+        } else {
+            Path::Shared
+        }
+    }
+
+    /// How often to repeat something in `make test`, and in `make stress`.
+    pub(crate) fn times(&self, short: u64, long: u64) -> u64 {
+        if self.long {
+            long
+        } else {
+            short
+        }
+    }
+
+    /// The kernel's PMU for this CPU.
+    pub(crate) fn native_pmu(&self) -> Result<&'static str> {
+        if !self.machine.is_hybrid() {
+            return Ok("cpu");
+        }
+        let cores = sysfs::ranges(&sysfs::read(sysfs::pmu("cpu_core").join("cpus"))?)?;
+        Ok(if cores.contains(&self.cpu) {
+            "cpu_core"
+        } else {
+            "cpu_atom"
+        })
+    }
+
+    /// genpmu's PMU for this CPU's hardware events.
+    pub(crate) fn pmu(&self) -> Result<String> {
+        Ok(self.native_pmu()?.replacen("cpu", "genpmu", 1))
+    }
+
+    pub(crate) fn status(&self, key: &str) -> Result<String> {
+        sysfs::status(&self.pmu()?, key)
+    }
+
+    /// One of this CPU's events, from perf's terms and modifiers.
+    pub(crate) fn event(&self, terms: &str, modifiers: &str) -> Result<Event> {
+        Event::parse(&format!("{}/{terms}/{modifiers}", self.pmu()?))
+    }
+
+    /// genpmu's count of instructions in user mode.
+    pub(crate) fn instructions(&self) -> Result<Event> {
+        self.event("hw-instructions", "u")
+    }
+
+    /// The kernel's count of the same.
+    pub(crate) fn native_instructions(&self) -> Result<Event> {
+        self.native_generic(abi::PERF_COUNT_HW_INSTRUCTIONS)
+    }
+
+    /// One of the kernel's ten hardware events, in user mode.
+    pub(crate) fn native_generic(&self, id: u32) -> Result<Event> {
+        let pmu = u64::from(sysfs::pmu_type(self.native_pmu()?)?);
+        let pmu = if self.machine.is_hybrid() { pmu } else { 0 };
+        Event::new(abi::PERF_TYPE_HARDWARE, (pmu << 32) | u64::from(id)).modified("u")
+    }
+
+    /// The same raw event, on the kernel's PMU.
+    pub(crate) fn native(&self, event: &Event) -> Result<Event> {
+        let mut native = event.clone();
+        native.name = format!("the kernel's {}", event.name);
+        native.attr.type_ = sysfs::pmu_type(self.native_pmu()?)?;
+        Ok(native)
+    }
+
+    /// The files of this CPU's events that take a counter.
+    pub(crate) fn hardware_events(&self) -> Result<BTreeMap<String, String>> {
+        let mut events = sysfs::events(&self.pmu()?)?;
+        events.retain(|_, terms| !terms.starts_with("type="));
+        Ok(events)
+    }
+}
+
+/// What follows a test's name.
+impl fmt::Display for Guest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.mode {
+            Mode::Default => f.write_str("default")?,
+            Mode::Direct => f.write_str("direct")?,
+            Mode::Unloaded => f.write_str("own-load")?,
+        }
+        if self.machine.is_hybrid() {
+            write!(f, " cpu{}", self.cpu)?;
+        }
+        Ok(())
+    }
+}
+
+/// An event of plain `genpmu`, which has the software events on every machine.
+pub(crate) fn software(terms: &str, modifiers: &str) -> Result<Event> {
+    Event::parse(&format!("genpmu/{terms}/{modifiers}"))
+}
+
+/// Applies to every boot but those that have one job.
+pub(crate) fn anywhere(guest: &Guest) -> bool {
+    !matches!(guest.twist, Twist::Load | Twist::Suspend)
+}
+
+/// Applies wherever hardware events count.
+pub(crate) fn with_pmu(guest: &Guest) -> bool {
+    anywhere(guest) && guest.has_pmu()
+}
+
+/// Applies wherever the kernel's driver can give a second opinion.
+pub(crate) fn with_driver(guest: &Guest) -> bool {
+    anywhere(guest) && guest.has_driver()
+}
+
+/// Applies wherever genpmu programs the counters itself, in the mode at hand.
+pub(crate) fn when_direct(guest: &Guest) -> bool {
+    anywhere(guest) && guest.path() == Path::Direct
+}
+
+/// Applies wherever genpmu has taken the counters from the kernel's driver.
+pub(crate) fn beside_driver(guest: &Guest) -> bool {
+    when_direct(guest) && guest.has_driver()
+}
+
+/// Applies wherever one hardware event can follow a task to both CPUs.
+pub(crate) fn uniform(guest: &Guest) -> bool {
+    with_pmu(guest) && !guest.machine.is_hybrid()
+}
