@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2317
+# The suites of `make check`, `make test` and `make stress`, in the order in which they start.
+#
+# A suite is a command. It prints KTAP or cargo's results, or it is one test that passes by its exit status.
+
+# in_time COMMAND...: gives up on a command that hangs. The limit is generous, for loaded hosts.
+in_time() {
+	local minutes=15
+	[ "$target" != stress ] || minutes=120
+	setpriv --pdeathsig TERM timeout "${minutes}m" "$@"
+}
+
+lab() {
+	in_time scripts/lab "$@"
+}
+
+# Builds what the suites use, so that they need not.
+prepare() {
+	[ "$target" != check ] || { scripts/lab true; return; }
+	scripts/lab scripts/testing/build || return
+	[[ " ${chosen[*]}" != *" debug-"* ]] ||
+		{ scripts/lab scripts/setup/debug-kernel && GENPMU_KERNEL=debug scripts/lab scripts/testing/build; }
+}
+
+# guest MACHINE[+TWIST] [OPTION]...: runs genpmu-tests in one boot. The options are those of scripts/vm.
+guest() {
+	local boot=$1 tests=(genpmu-tests "$1" "$only") options=(--no-build --cpu "${1%+*}" "${@:2}")
+	case $boot in
+	*+alone) options+=(--append initcall_blacklist=init_hw_perf_events) ;;
+	*+vm) options+=(--vpmu hypervisor=on) ;;
+	*+faulting) options+=(--vpmu 'hypervisor=on,lie=fault') ;;
+	*+frozen) options+=(--vpmu 'hypervisor=on,lie=frozen') ;;
+	esac
+	# Counted time makes the results the same however busy the host is. Races need the CPUs to run in parallel.
+	[[ $boot = *+load || $boot = *+suspend ]] || options+=(--icount)
+	[ "$target" != stress ] || tests+=(--long)
+	tests=(env "SEED=${SEED:-1}" "${tests[@]}")
+	in_time scripts/vm "${options[@]}" -- "${tests[*]@Q}"
+}
+
+guest_on_debug_kernel() {
+	GENPMU_KERNEL=debug guest "$@"
+}
+
+# With the kernel's driver absent, only genpmu can have written Pentium 4's matrix.
+guest_with_matrix_log() {
+	local log=$logs/prescott.msrs write
+	guest prescott+alone --msr-log "$log" || return
+	for write in '0x3f1 0x1000001' '0x3f2 0x1'; do
+		[ -n "$only" ] || grep -qx "[01] wr $write" "$log" || { echo "$log lacks 'wr $write'" && return 1; }
+	done
+}
+
+# What a user sees first: the three counts, in each of the two modes.
+first_run() {
+	local said event
+	said=$(in_time make --no-print-directory run 2>&1) || { echo "$said" && return 1; }
+	echo "$said"
+	for event in interrupts int-mask-cycles hw-instructions; do
+		[ "$(grep -cE "^ *[1-9][0-9,]* +genpmu/$event/" <<< "$said")" = 2 ] || return
+	done
+}
+
+suite check,test host-tests lab cargo test --quiet --no-fail-fast --locked --manifest-path tools/Cargo.toml
+suite check,test clippy-module lab scripts/testing/lint clippy-module
+suite check,test rustfmt lab scripts/testing/lint rustfmt
+suite check,test shellcheck lab scripts/testing/lint shellcheck
+suite check,test clippy-tools lab scripts/testing/lint clippy-tools
+
+while read -r machine _; do
+	suite test,stress "$machine" guest "$machine"
+done < <(grep -v '^#' scripts/machines)
+
+suite test,stress prescott+alone guest_with_matrix_log
+suite test,stress skylake+alone guest skylake+alone
+suite test,stress zen4+alone guest zen4+alone
+suite test,stress skylake+faulting guest skylake+faulting
+suite test,stress zen4+frozen guest zen4+frozen
+# One boot keeps the mitigations and the read-only kernel text that the others turn off.
+suite test,stress skylake+vm guest skylake+vm --stock
+suite test,stress zen4+suspend guest zen4+suspend
+suite test,stress skylake+load guest skylake+load
+suite test first-run first_run
+
+suite stress skylake+suspend guest skylake+suspend
+for machine in prescott nehalem zen4; do
+	suite stress $machine+load guest $machine+load
+done
+for boot in skylake+load prescott+load skylake alderlake zen4 prescott+alone no-pmu; do
+	suite stress debug-$boot guest_on_debug_kernel $boot
+done
