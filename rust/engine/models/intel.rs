@@ -10,7 +10,7 @@ pub(super) const FALLBACK: Model = Model {
     cpus: &[],
     scheme: Scheme::Intel,
     counters: Counters::intel(0xf, 0x7, 48, 3),
-    source: "libpfm4: ix86arch, core",
+    source: "libpfm4: core",
     rows: &[ARCHITECTURAL, UNKNOWN_CLOCK],
     fixed: &[(0x00c0, 0), (0x003c, 1), (0x0300, 2)],
     constraints: &[PSEUDO_CODES],
@@ -118,6 +118,13 @@ pub(super) const DEMAND_REQUESTS: Layer = &[
 pub(super) const OCR_REQUESTS: Layer = &[
     offcore(LlcLoads,  0x01b7, 0x1_0001, "OCR.DEMAND_DATA_RD.ANY_RESPONSE"),
     offcore(LlcStores, 0x01b7, 0x1_0002, "OCR.DEMAND_RFO.ANY_RESPONSE"),
+];
+
+/// Goes after the offcore rows, to stand in for them under a hypervisor.
+#[rustfmt::skip]
+pub(super) const RETIRED_LLC: Layer = &[
+    row(LlcLoads,      0x10d1, "MEM_LOAD_RETIRED.L2_MISS").note(PER_LINE),
+    row(LlcLoadMisses, 0x20d1, "MEM_LOAD_RETIRED.L3_MISS").note(PER_LINE),
 ];
 
 pub(super) const FP_ARITH: &str =

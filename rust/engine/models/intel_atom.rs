@@ -16,7 +16,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "bonnell",
         cpus: &[intel(0x1c), intel(0x26), intel(0x27), intel(0x35), intel(0x36)],
         counters: Counters::intel(0x3, 0x7, 40, 3),
-        source: "pmu-events: bonnell; libpfm4: atom, ix86arch",
+        source: "pmu-events: bonnell; libpfm4: atom",
         rows: &[ARCHITECTURAL, PREDICTOR, BONNELL_ROWS],
         quirks: &[Quirk::UntrustedInterrupts],
         ..FALLBACK
@@ -25,7 +25,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "knightslanding",
         cpus: &[intel(0x57), intel(0x85)],
-        source: "pmu-events: knightslanding; libpfm4: ix86arch",
+        source: "pmu-events: knightslanding",
         rows: &[KNIGHTS_ROWS, COMMON, ATOM_ROWS, SILVERMONT_ROWS],
         offcore: &responses([0x01b7, 0x02b7], [0x79_9ffb_b6e7, 0x39_9ffb_ffe7]),
         ..SILVERMONT
@@ -34,7 +34,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "goldmontplus",
         cpus: &[intel(0x7a)],
-        source: "pmu-events: goldmontplus; libpfm4: glm",
+        source: "pmu-events: goldmontplus, goldmont; libpfm4: glm",
         rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, GOLDMONT_PLUS_ROWS, GOLDMONT_ROWS, INTERRUPTS, DEMAND_REQUESTS],
         ..GOLDMONT
     },
@@ -251,10 +251,10 @@ const GOLDMONT_ROWS: Layer = &[
     row(ItlbLoadMisses, 0x0481, "ITLB.MISS").note(SPECULATIVE),
     row(VecDivs,        0x08c2, "UOPS_RETIRED.FPDIV").of(Uops),
     row(VecDivCycles,   0x02cd, "CYCLES_DIV_BUSY.FPDIV"),
-    offcore(LlcLoadMisses,     0x01b7, 0x36_0000_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.L2_MISS_SNP_ANY"),
-    offcore(LlcStoreMisses,    0x01b7, 0x36_0000_0002, "OFFCORE_RESPONSE_0.DMND_RFO.L2_MISS_SNP_ANY"),
+    offcore(LlcLoadMisses,     0x01b7, 0x36_0000_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L2_MISS.ANY"),
+    offcore(LlcStoreMisses,    0x01b7, 0x36_0000_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L2_MISS.ANY"),
     offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),
-    offcore(LlcPrefetchMisses, 0x01b7, 0x36_0000_0030, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO.L2_MISS_SNP_ANY").note(LEVEL_2_PREFETCHES),
+    offcore(LlcPrefetchMisses, 0x01b7, 0x36_0000_0030, "OFFCORE_RESPONSE.PF_L2_DATA_RD|PF_L2_RFO.L2_MISS.ANY").note(LEVEL_2_PREFETCHES),
 ];
 
 #[rustfmt::skip]
@@ -341,9 +341,10 @@ const FOREST_MEMORY: Layer = &[
 ];
 
 /// From Skymont on.
-const SKYMONT_ROWS: Layer = &[row(VecOps, 0x1eb2, "FP_VINT_UOPS_EXECUTED.PRIMARY")
-    .of(Uops)
-    .note(SPECULATIVE)];
+#[rustfmt::skip]
+const SKYMONT_ROWS: Layer = &[
+    row(VecOps, 0x1eb2, "FP_VINT_UOPS_EXECUTED.PRIMARY").of(Uops).note(SPECULATIVE),
+];
 
 /// Lunar Lake to Panther Lake.
 #[rustfmt::skip]

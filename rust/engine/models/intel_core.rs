@@ -10,7 +10,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "core2",
         cpus: &[intel(0x0f), intel(0x16), intel(0x17), intel(0x1d)],
         counters: Counters::intel(0x3, 0x7, 40, 2),
-        source: "libpfm4: core, ix86arch",
+        source: "libpfm4: core",
         rows: &[ARCHITECTURAL, PREDICTOR, CORE2_ROWS],
         constraints: &[
             PSEUDO_CODES, code(0x10, 0x1), codes(0x11..=0x13, 0x2), code(0x14, 0x1), code(0x18, 0x1), code(0x19, 0x2),
@@ -32,14 +32,14 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "westmere-ep",
         cpus: &[intel(0x2c)],
-        source: "pmu-events: westmereep-dp; libpfm4: ix86arch, core",
+        source: "pmu-events: westmereep-dp",
         rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_REMOTE],
         ..WESTMERE
     },
     Model {
         name: "westmere-ex",
         cpus: &[intel(0x2f)],
-        source: "pmu-events: westmereex; libpfm4: ix86arch, core",
+        source: "pmu-events: westmereex",
         rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
         constraints: &[
             PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3),
@@ -101,7 +101,7 @@ pub(super) const MODELS: &[Model] = &[
 const NEHALEM: Model = Model {
     name: "nehalem",
     cpus: &[intel(0x1a), intel(0x1e), intel(0x2e)],
-    source: "pmu-events: nehalemep, nehalemex; libpfm4: ix86arch, core",
+    source: "pmu-events: nehalemep, nehalemex",
     rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, NEHALEM_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
     constraints: &[
         PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x40..=0x43, 0x3), code(0x48, 0x3), codes(0x4c..=0x53, 0x3),
@@ -116,7 +116,7 @@ const NEHALEM: Model = Model {
 const WESTMERE: Model = Model {
     name: "westmere",
     cpus: &[intel(0x25)],
-    source: "pmu-events: westmereep-sp; libpfm4: ix86arch, core",
+    source: "pmu-events: westmereep-sp",
     rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY],
     constraints: &[
         PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3), code(0xb3, 0x1),
@@ -185,7 +185,7 @@ const SKYLAKE: Model = Model {
     cpus: &[intel(0x4e), intel(0x5e), intel(0x8e), intel(0x9e), intel(0xa5), intel(0xa6)],
     counters: Counters::intel(0xf, 0x7, 48, 4),
     source: "pmu-events: skylake",
-    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_256, SKYLAKE_CLIENT],
+    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_256, SKYLAKE_CLIENT, RETIRED_LLC],
     constraints: &[PSEUDO_CODES, umask(0xc0, 0x01, 0x2), code(0xc6, NONE), code(0xcd, NONE), codes(0xd0..=0xd4, 0xf)],
     offcore: SERVER_RESPONSES,
     ..FALLBACK
@@ -196,7 +196,7 @@ const SKYLAKE_X: Model = Model {
     name: "skylake-x",
     cpus: &[intel(0x55).steppings(0..=4)],
     source: "pmu-events: skylakex",
-    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_512, FLOPS_256, SKYLAKE_SERVER],
+    rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_512, FLOPS_256, SKYLAKE_SERVER, RETIRED_LLC],
     ..SKYLAKE
 };
 
@@ -281,22 +281,22 @@ const NEHALEM_LLC: Layer = &[
     offcore(LlcLoadMisses,     0x01b7, 0xf801, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_LLC_MISS").note(WITH_PREFETCHES),
     offcore(LlcStores,         0x01b7, 0xff02, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_LOCATION"),
     offcore(LlcStoreMisses,    0x01b7, 0xf802, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_LLC_MISS"),
-    offcore(LlcPrefetches,     0x01b7, 0xff30, "OFFCORE_RESPONSE.PF_DATA.ANY_LOCATION"),
-    offcore(LlcPrefetchMisses, 0x01b7, 0xf830, "OFFCORE_RESPONSE.PF_DATA.ANY_LLC_MISS"),
+    offcore(LlcPrefetches,     0x01b7, 0xff30, "OFFCORE_RESPONSE.PF_DATA_RD|PF_RFO.ANY_LOCATION"),
+    offcore(LlcPrefetchMisses, 0x01b7, 0xf830, "OFFCORE_RESPONSE.PF_DATA_RD|PF_RFO.ANY_LLC_MISS"),
 ];
 
 #[rustfmt::skip]
 const NEHALEM_MEMORY: Layer = &[
     offcore(NodeLoads,      0x01b7, 0x6001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.ANY_DRAM").note(WITH_PREFETCHES),
     offcore(NodeStores,     0x01b7, 0x6002, "OFFCORE_RESPONSE.DEMAND_RFO.ANY_DRAM"),
-    offcore(NodePrefetches, 0x01b7, 0x6030, "OFFCORE_RESPONSE.PF_DATA.ANY_DRAM"),
+    offcore(NodePrefetches, 0x01b7, 0x6030, "OFFCORE_RESPONSE.PF_DATA_RD|PF_RFO.ANY_DRAM"),
 ];
 
 #[rustfmt::skip]
 const NEHALEM_REMOTE: Layer = &[
     offcore(NodeLoadMisses,     0x01b7, 0x2001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.REMOTE_DRAM").note(WITH_PREFETCHES),
     offcore(NodeStoreMisses,    0x01b7, 0x2002, "OFFCORE_RESPONSE.DEMAND_RFO.REMOTE_DRAM"),
-    offcore(NodePrefetchMisses, 0x01b7, 0x2030, "OFFCORE_RESPONSE.PF_DATA.REMOTE_DRAM"),
+    offcore(NodePrefetchMisses, 0x01b7, 0x2030, "OFFCORE_RESPONSE.PF_DATA_RD|PF_RFO.REMOTE_DRAM"),
 ];
 
 /// Sandy Bridge to Broadwell.

@@ -17,7 +17,7 @@ pub(super) const MODELS: &[Model] = &[
         source: "pmu-events: icelakex",
         rows: &[
             COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SUNNY_COVE_ROWS, FLOPS_512, FLOPS_256,
-            ICE_LAKE_SERVER,
+            ICE_LAKE_SERVER, RETIRED_LLC,
         ],
         ..ICE_LAKE
     },
@@ -28,7 +28,7 @@ pub(super) const MODELS: &[Model] = &[
         source: "pmu-events: graniterapids",
         rows: &[
             TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_512,
-            FLOPS_256, INTERRUPTS, RAPIDS_OFFCORE,
+            FLOPS_256, INTERRUPTS, RAPIDS_OFFCORE, RETIRED_LLC,
         ],
         ..SAPPHIRE_RAPIDS
     },
@@ -44,7 +44,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "arrowlake-core",
         cpus: &[core(0xc5), core(0xc6)],
         source: "pmu-events: arrowlake/cpu_core",
-        rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, ARROW_LAKE_OFFCORE],
+        rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, ARROW_LAKE_OFFCORE, RETIRED_LLC],
         ..LUNAR_LAKE
     },
     Model {
@@ -68,10 +68,10 @@ const ICE_LAKE: Model = Model {
     name: "icelake",
     cpus: &[intel(0x7d), intel(0x7e), intel(0x8c), intel(0x8d), intel(0xa7)],
     counters: Counters::intel(0xff, 0xf, 48, 5),
-    source: "pmu-events: icelake, tigerlake, rocketlake; libpfm4: ix86arch",
+    source: "pmu-events: icelake, tigerlake, rocketlake",
     rows: &[
         LLC_REFERENCES, COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SUNNY_COVE_ROWS, FLOPS_512,
-        FLOPS_256, OCR_REQUESTS, ICE_LAKE_CLIENT,
+        FLOPS_256, OCR_REQUESTS, ICE_LAKE_CLIENT, RETIRED_LLC,
     ],
     fixed: &[(0x00c0, 0), (0x0100, 0), (0x003c, 1), (0x0200, 1), (0x0300, 2), (0x0400, 3)],
     constraints: &[
@@ -91,7 +91,7 @@ const SAPPHIRE_RAPIDS: Model = Model {
     source: "pmu-events: sapphirerapids, emeraldrapids",
     rows: &[
         TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_512, FLOPS_256,
-        INTERRUPTS, RAPIDS_OFFCORE, SAPPHIRE_RAPIDS_OFFCORE,
+        INTERRUPTS, RAPIDS_OFFCORE, SAPPHIRE_RAPIDS_OFFCORE, RETIRED_LLC,
     ],
     fixed: FIXED_WITH_TSC,
     constraints: &[
@@ -110,7 +110,7 @@ const ALDER_LAKE: Model = Model {
     source: "pmu-events: alderlake/cpu_core",
     rows: &[
         TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_256,
-        CLIENT_REQUESTS, ALDER_LAKE_OFFCORE,
+        CLIENT_REQUESTS, ALDER_LAKE_OFFCORE, RETIRED_LLC,
     ],
     ..SAPPHIRE_RAPIDS
 };
@@ -121,7 +121,7 @@ const LUNAR_LAKE: Model = Model {
     cpus: &[core(0xbd)],
     counters: Counters::intel(0x3ff, 0xf, 48, 6),
     source: "pmu-events: lunarlake/cpu_core",
-    rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, LUNAR_LAKE_OFFCORE],
+    rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, LUNAR_LAKE_OFFCORE, RETIRED_LLC],
     constraints: &[
         PSEUDO_CODES, code(0x20, 0xf), code(0x48, 0x4), code(0x75, 0x4), umask(0xa3, 0x08, 0x4), umask(0xa3, 0x0c, 0x4),
         umask(0xa4, 0x04, 0x1), umask(0xa4, 0x08, 0x1), umask(0xa4, 0x10, 0x8), umask(0xad, 0x40, NONE),
@@ -137,7 +137,7 @@ const NOVA_LAKE: Model = Model {
     name: "novalake-core",
     cpus: &[cpus(Vendor::Intel, 18, 1..=1).cores(CoreType::Core), cpus(Vendor::Intel, 18, 3..=3).cores(CoreType::Core)],
     counters: Counters::intel(0xff, 0xf, 48, 6),
-    source: "pmu-events: novalake/cpu_core; libpfm4: ix86arch",
+    source: "pmu-events: novalake/cpu_core",
     rows: &[
         TSC_CYCLES, LLC_REFERENCES, COMMON, NOVA_LAKE_ROWS, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, INTERRUPTS,
         MODULE_REQUESTS,

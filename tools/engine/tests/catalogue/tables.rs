@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What must hold of every model, whatever its lists say.
+
+use crate::{assert_none, catalogue, every_model, linux, offered};
+use genpmu_engine::engine::{
+    catalogue::Catalogue,
+    encoding::{select, Encoding, Term, Terms},
+    event::Event::{self, *},
+    models::{self, omissions::OMISSIONS, Match, Scheme},
+};
+use std::{collections::BTreeSet, ops::RangeInclusive};
+
+fn named(name: &str) -> Catalogue {
+    catalogue(models::all().find(|model| model.name == name).expect(name))
+}
+
+fn config(catalogue: &Catalogue, event: Event) -> Option<u64> {
+    catalogue.row(event).map(|row| row.encoding.config)
+}
+
+#[test]
+fn no_cpu_or_name_is_claimed_twice() {
+    let meet = |a: &RangeInclusive<u8>, b: &RangeInclusive<u8>| {
+        a.start() <= b.end() && b.start() <= a.end()
+    };
+    let is_hybrid = |cpus: &Match| !cpus.core_type.suffix().is_empty();
+    let claims: Vec<_> = models::all()
+        .flat_map(|model| model.cpus.iter().map(move |cpus| (model.name, cpus)))
+        .collect();
+    for (index, (first, a)) in claims.iter().enumerate() {
+        for (second, b) in &claims[..index] {
+            let same_cpu = (a.vendor, a.family) == (b.vendor, b.family)
+                && meet(&a.models, &b.models)
+                && meet(&a.steppings, &b.steppings);
+            let other_core = a.core_type != b.core_type && is_hybrid(a) && is_hybrid(b);
+            assert!(
+                !same_cpu || other_core,
+                "{first} and {second} both claim {a:?}"
+            );
+        }
+    }
+    let names: BTreeSet<_> = models::all().map(|model| model.name).collect();
+    assert_eq!(names.len(), models::all().count());
+}
+
+#[test]
+fn every_row_is_offered_by_some_model() {
+    let key = |row: &models::Row| {
+        (
+            row.event,
+            row.vendor_event,
+            row.encoding.config,
+            row.encoding.config1,
+        )
+    };
+    let used: BTreeSet<_> = every_model().flat_map(offered).map(key).collect();
+    let rows = every_model().flat_map(|model| model.rows.iter().copied().flatten());
+    assert_none(
+        rows.filter(|row| !used.contains(&key(row)))
+            .map(|row| format!("{row:x?}")),
+    );
+}
+
+#[test]
+fn a_typical_cpu_offers_every_event_that_its_model_lists() {
+    for model in every_model() {
+        for row in model.rows.iter().copied().flatten() {
+            assert!(
+                catalogue(model).row(row.event).is_some(),
+                "{}: {row:x?}",
+                model.name
+            );
+        }
+    }
+}
+
+/// Reads an `events/` file as perf does. A value that overflowed its field would not come back.
+fn parse(scheme: Scheme, text: &str) -> Encoding {
+    let mut words = [0; 2];
+    for assignment in text.split(',') {
+        let (name, value) = assignment.split_once('=').unwrap_or((assignment, "1"));
+        let term = Term::raw(scheme)
+            .iter()
+            .find(|term| term.name == name)
+            .unwrap();
+        words[usize::from(term.word)] |= term.field.with(linux::number(value));
+    }
+    Encoding {
+        config: words[0],
+        config1: words[1],
+    }
+}
+
+#[test]
+fn every_row_is_a_raw_event_that_anyone_can_open() {
+    for model in every_model() {
+        for row in offered(model) {
+            let Encoding { config, config1 } = row.encoding;
+            let place = format!("{}: {row:x?}", model.name);
+            let text = Terms::Raw(model.scheme, row.encoding).to_string();
+            assert_eq!(parse(model.scheme, &text), row.encoding, "{place}");
+            assert_ne!(config, 0, "{place}");
+            assert!(
+                !row.event.is_software() && row.event != Interrupts,
+                "{place}"
+            );
+            if model.scheme == Scheme::NetBurst {
+                let source = genpmu_engine::engine::netburst::source(config).unwrap();
+                assert!(!source.both_threads, "{place} needs CAP_PERFMON");
+                continue;
+            }
+            assert_eq!(select::ANY.get(config), 0, "{place} needs CAP_PERFMON");
+            let is_offcore = model
+                .offcore
+                .first()
+                .is_some_and(|first| u64::from(first.select) == config);
+            assert_eq!(config1 != 0, is_offcore, "{place}");
+            assert!(
+                model
+                    .offcore
+                    .iter()
+                    .all(|register| config1 & !register.valid == 0),
+                "{place}"
+            );
+        }
+    }
+}
+
+#[test]
+fn vector_rows_say_what_they_count_and_flops_has_one_form() {
+    for model in every_model() {
+        for row in offered(model) {
+            let varies = [VecAdds, VecMuls, VecDivs, VecFmas, VecOps].contains(&row.event);
+            assert_eq!(row.unit.is_some(), varies, "{}: {row:x?}", model.name);
+        }
+        let weights: Vec<_> = catalogue(model)
+            .rows()
+            .filter_map(|(event, _)| event.flops_weight())
+            .collect();
+        let is_whole = weights.is_empty()
+            || (weights.starts_with(&[1, 2, 4]) && catalogue(model).row(Flops).is_none());
+        assert!(is_whole, "{}: {weights:?}", model.name);
+    }
+}
+
+#[test]
+fn the_original_patches_values_stand() {
+    let interrupts = [Interrupts, IntMaskCycles, IntPendingMaskCycles];
+    let values = |name| interrupts.map(|event| config(&named(name), event));
+    assert_eq!(values("nehalem"), [0x011d, 0x021d, 0x041d].map(Some));
+    assert_eq!(values("core2"), [0x00c8, 0x01c6, 0x02c6].map(Some));
+    assert_eq!(values("bonnell"), [None, Some(0x01c6), Some(0x02c6)]);
+    assert_eq!(config(&named("bonnell"), HwInterrupts), Some(0x00c8));
+    for name in ["k8", "k10", "bobcat", "bulldozer", "jaguar"] {
+        assert_eq!(values(name), [0x00cf, 0x00cd, 0x00ce].map(Some), "{name}");
+    }
+    assert_eq!(config(&named("nehalem"), VecOps), Some(0x0710));
+    assert_eq!(config(&named("nehalem"), StalledCycles), Some(0xffa2));
+}
+
+#[test]
+fn cpuid_withdraws_events_and_substitutes_stand_in() {
+    let without = |name, unavailable| {
+        let mut catalogue = named(name);
+        catalogue.cpu.unavailable = unavailable;
+        catalogue
+    };
+    assert_eq!(config(&without("nehalem", 0), BranchMisses), Some(0x00c5));
+    assert_eq!(
+        config(&without("nehalem", 0x40), BranchMisses),
+        Some(0x7f89)
+    );
+    assert_eq!(
+        config(&without("nehalem", 0x40), BranchLoadMisses),
+        Some(0x7f89)
+    );
+    assert_eq!(config(&without("skylake", 0x40), BranchLoadMisses), None);
+    assert_eq!(config(&without("westmere", 0x4), BusCycles), None);
+    assert_eq!(config(&without("westmere", 0x4), RefCycles), Some(0x0300));
+    assert_eq!(
+        config(&without("sapphirerapids", 0x4), RefCycles),
+        Some(0x0300)
+    );
+    assert_eq!(config(&without("lujiazui", 0x1), CpuCycles), None);
+    assert!(without("westmere", 0x4)
+        .absence(BusCycles)
+        .unwrap()
+        .contains("CPUID"));
+}
+
+#[test]
+fn a_hypervisor_takes_away_what_it_cannot_pass_on() {
+    let mut guest = named("skylake");
+    guest.cpu.hypervisor = true;
+    guest.counters.fixed = 0;
+    for event in [Interrupts, LlcStores, RefCycles] {
+        assert!(
+            named("skylake").absence(event).is_none() && guest.absence(event).is_some(),
+            "{event:?}"
+        );
+    }
+    assert_eq!(config(&guest, HwInterrupts), Some(0x01cb));
+    assert_eq!(config(&guest, LlcLoadMisses), Some(0x20d1));
+}
+
+#[test]
+fn every_omission_names_models_and_explains_an_absence() {
+    for omission in OMISSIONS {
+        let is_explained = |catalogue: Catalogue| {
+            omission
+                .events
+                .iter()
+                .any(|&event| catalogue.absence(event) == Some(omission.reason))
+        };
+        assert!(
+            every_model().map(catalogue).any(is_explained),
+            "{omission:?}"
+        );
+        for start in omission.models {
+            assert!(
+                every_model().any(|model| model.name.starts_with(start)),
+                "{start}"
+            );
+        }
+    }
+}
