@@ -109,7 +109,7 @@ pub(super) const COMPLETED_WALKS: Layer = &[
 /// Reads and requests for ownership that leave the core, in libpfm4's words.
 #[rustfmt::skip]
 pub(super) const DEMAND_REQUESTS: Layer = &[
-    offcore(LlcLoads,  0x01b7, 0x1_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.ANY_RESPONSE"),
+    offcore(LlcLoads,  0x01b7, 0x1_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.ANY_RESPONSE").note(WITH_PREFETCHES),
     offcore(LlcStores, 0x01b7, 0x1_0002, "OFFCORE_RESPONSE_0.DMND_RFO.ANY_RESPONSE"),
 ];
 

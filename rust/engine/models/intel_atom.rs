@@ -224,7 +224,7 @@ const SILVERMONT_ROWS: Layer = &[
 #[rustfmt::skip]
 const SILVERMONT_ONLY: Layer = &[
     row(StalledCyclesFrontend, 0x50ca, "NO_ALLOC_CYCLES.NOT_DELIVERED"),
-    offcore(LlcLoadMisses,     0x01b7, 0x16_8000_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L2_MISS.ANY"),
+    offcore(LlcLoadMisses,     0x01b7, 0x16_8000_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L2_MISS.ANY").note(WITH_PREFETCHES),
     offcore(LlcStoreMisses,    0x01b7, 0x16_8000_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L2_MISS.ANY"),
     offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OFFCORE_RESPONSE_0.PF_L2_DATA_RD|PF_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),
     offcore(LlcPrefetchMisses, 0x01b7, 0x16_8000_0030, "OFFCORE_RESPONSE.PF_L2_DATA_RD|PF_L2_RFO.L2_MISS.ANY").note(LEVEL_2_PREFETCHES),
@@ -251,6 +251,7 @@ const GOLDMONT_ROWS: Layer = &[
     row(ItlbLoadMisses, 0x0481, "ITLB.MISS").note(SPECULATIVE),
     row(VecDivs,        0x08c2, "UOPS_RETIRED.FPDIV").of(Uops),
     row(VecDivCycles,   0x02cd, "CYCLES_DIV_BUSY.FPDIV"),
+    offcore(LlcLoads,          0x01b7, 0x00_0001_0001, "OFFCORE_RESPONSE_0.DMND_DATA_RD.ANY_RESPONSE"),
     offcore(LlcLoadMisses,     0x01b7, 0x36_0000_0001, "OFFCORE_RESPONSE.DEMAND_DATA_RD.L2_MISS.ANY"),
     offcore(LlcStoreMisses,    0x01b7, 0x36_0000_0002, "OFFCORE_RESPONSE.DEMAND_RFO.L2_MISS.ANY"),
     offcore(LlcPrefetches,     0x01b7, 0x00_0001_0030, "OFFCORE_RESPONSE_0.PF_DATA_RD|PF_RFO.ANY_RESPONSE").note(LEVEL_2_PREFETCHES),

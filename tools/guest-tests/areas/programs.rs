@@ -2,12 +2,13 @@
 
 //! The project's other guest programs, which ride in the same boots.
 
-use crate::guest::{anywhere, Guest, BOTH};
+use crate::guest::{anywhere, Guest, Twist, BOTH, DEFAULT};
 use anyhow::{ensure, Context, Result};
 use std::process::Command;
 
 crate::tests! {
     selftest: BOTH, |guest| anywhere(guest) && guest.cpu == 1;
+    compare_with_linux: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1;
 }
 
 /// Runs shell text that must succeed. Of a failure it shows everything but the tests that passed.
@@ -32,4 +33,8 @@ fn passes(text: &str) -> Result<()> {
 
 fn selftest(_: &Guest) -> Result<()> {
     passes("genpmu selftest")
+}
+
+fn compare_with_linux(_: &Guest) -> Result<()> {
+    passes("genpmu-compare")
 }
