@@ -132,8 +132,10 @@ const SANDY_BRIDGE: Model = Model {
     source: "pmu-events: sandybridge; libpfm4: snb",
     rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, SANDY_BRIDGE_ROWS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
     constraints: &[
-        PSEUDO_CODES, code(0x48, 0x4), code(0x9c, 0xf), umask(0xa3, 0x02, 0x4), umask(0xa3, 0x06, 0x4), code(0xa3, 0xf),
-        umask(0xc0, 0x01, 0x2), umask(0xcd, 0x01, NONE), code(0xcd, 0x8), codes(0xd0..=0xd3, 0xf),
+        PSEUDO_CODES, umask(0x0e, 0x01, LOW), umask(0x3c, 0x02, LOW), code(0x48, 0x4), umask(0x79, 0x02, LOW),
+        code(0x9c, LOW), umask(0xa3, 0x02, 0x4), umask(0xa3, 0x06, 0x4), code(0xa3, LOW), codes(0xb7..=0xbb, LOW),
+        umask(0xc0, 0x01, 0x2), umask(0xc2, 0x01, LOW), umask(0xc4, 0x04, LOW), umask(0xc5, 0x04, LOW), code(0xca, LOW),
+        umask(0xcd, 0x01, NONE), code(0xcd, 0x8), codes(0xd0..=0xd4, LOW),
     ],
     offcore: &responses([0x01b7, 0x01bb], [0x3f_807f_8fff; 2]),
     quirks: &[Quirk::CrossThreadLeak],
@@ -147,9 +149,10 @@ const IVY_BRIDGE: Model = Model {
     source: "pmu-events: ivybridge; libpfm4: ivb",
     rows: &[COMMON, IVY_BRIDGE_ROWS, BRIDGE_ROWS, MEMORY_UOPS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
     constraints: &[
-        PSEUDO_CODES, umask(0x48, 0x01, 0x4), umask(0x79, 0x02, 0xf), code(0x9c, 0xf), umask(0xa3, 0x08, 0x4),
-        umask(0xa3, 0x0c, 0x4), code(0xa3, 0xf), umask(0xc0, 0x01, 0x2), umask(0xcd, 0x01, NONE), code(0xcd, 0x8),
-        codes(0xd0..=0xd3, 0xf),
+        PSEUDO_CODES, umask(0x0e, 0x01, LOW), umask(0x3c, 0x02, LOW), umask(0x48, 0x01, 0x4), umask(0x79, 0x02, LOW),
+        codes(0x9c..=0xa0, LOW), umask(0xa3, 0x08, 0x4), umask(0xa3, 0x0c, 0x4), code(0xa3, LOW), umask(0xb1, 0x01, LOW),
+        codes(0xb7..=0xbc, LOW), umask(0xc0, 0x01, 0x2), umask(0xc2, 0x01, LOW), umask(0xc4, 0x04, LOW),
+        umask(0xc5, 0x04, LOW), codes(0xc7..=0xca, LOW), umask(0xcd, 0x01, NONE), code(0xcd, 0x8), codes(0xd0..=0xd3, LOW),
     ],
     quirks: &[Quirk::CrossThreadLeak, Quirk::UntrustedInterrupts],
     ..SANDY_BRIDGE
@@ -186,7 +189,10 @@ const SKYLAKE: Model = Model {
     counters: Counters::intel(0xf, 0x7, 48, 4),
     source: "pmu-events: skylake",
     rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_256, SKYLAKE_CLIENT, RETIRED_LLC],
-    constraints: &[PSEUDO_CODES, umask(0xc0, 0x01, 0x2), code(0xc6, NONE), code(0xcd, NONE), codes(0xd0..=0xd4, 0xf)],
+    constraints: &[
+        PSEUDO_CODES, umask(0xa3, 0x14, LOW), codes(0xb7..=0xbb, LOW), umask(0xc0, 0x01, 0x2), umask(0xc4, 0x04, LOW),
+        umask(0xc5, 0x04, LOW), code(0xc6, NONE), code(0xcd, NONE), codes(0xd0..=0xd4, LOW),
+    ],
     offcore: SERVER_RESPONSES,
     ..FALLBACK
 };
@@ -199,6 +205,9 @@ const SKYLAKE_X: Model = Model {
     rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_512, FLOPS_256, SKYLAKE_SERVER, RETIRED_LLC],
     ..SKYLAKE
 };
+
+/// With SMT off a thread has eight counters, and `CounterHTOff` in Intel's lists keeps some events on the first four.
+const LOW: u32 = 0xf;
 
 /// Clients have all these bits too from Haswell on.
 const SERVER_RESPONSES: &[Offcore] = &responses([0x01b7, 0x01bb], [0x3f_ffff_8fff; 2]);
