@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `genpmu doctor`: what stands between this machine and a count, and the command that removes it.
+
+mod building;
+mod counting;
+
+pub(crate) use counting::PARANOID;
+
+use crate::{machine, output};
+use anyhow::Result;
+use clap::Args;
+use genpmu_engine::cpu::Cpu;
+use genpmu_sysfs::{Pmu, DEVICES};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+/// Say whether this machine can build, load and use genpmu, and how to fix what is wrong
+///
+/// It changes nothing. Exits with 1 if something keeps this user from counting.
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  genpmu doctor")]
+pub(crate) struct Doctor {}
+
+/// The machine under examination.
+struct System {
+    /// Where its files are.
+    root: PathBuf,
+    release: String,
+    cpu: Cpu,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Verdict {
+    Ok,
+    Warn,
+    Fail,
+}
+
+/// The result of one check.
+struct Finding {
+    subject: &'static str,
+    verdict: Verdict,
+    detail: String,
+    fix: Option<String>,
+}
+
+impl Finding {
+    fn ok(subject: &'static str, detail: impl Into<String>) -> Self {
+        Self {
+            subject,
+            verdict: Verdict::Ok,
+            detail: detail.into(),
+            fix: None,
+        }
+    }
+
+    fn warn(subject: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            verdict: Verdict::Warn,
+            fix: Some(fix.into()),
+            ..Self::ok(subject, detail)
+        }
+    }
+
+    fn fail(subject: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self {
+            verdict: Verdict::Fail,
+            ..Self::warn(subject, detail, fix)
+        }
+    }
+}
+
+impl System {
+    fn path(&self, absolute: impl AsRef<Path>) -> PathBuf {
+        let absolute = absolute.as_ref();
+        self.root
+            .join(absolute.strip_prefix("/").unwrap_or(absolute))
+    }
+
+    fn read(&self, absolute: impl AsRef<Path>) -> Option<String> {
+        genpmu_sysfs::read(self.path(absolute))
+    }
+
+    fn modules(&self) -> PathBuf {
+        Path::new("/lib/modules").join(&self.release)
+    }
+
+    fn examine(&self) -> Vec<Finding> {
+        let pmus = Pmu::all_in(&self.path(DEVICES));
+        let dependencies = self
+            .read(self.modules().join("modules.dep"))
+            .unwrap_or_default();
+        let is_installed = dependencies.contains("/genpmu.ko");
+
+        let mut findings = building::examine(self);
+        if is_installed || !pmus.is_empty() {
+            // It only matters for the next build.
+            for finding in &mut findings {
+                finding.verdict = finding.verdict.min(Verdict::Warn);
+            }
+        }
+        findings.extend(counting::examine(self, &pmus, is_installed));
+        findings
+    }
+}
+
+impl Doctor {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let system = System {
+            root: "/".into(),
+            release: rustix::system::uname().release().to_string_lossy().into(),
+            cpu: machine::this_cpu(),
+        };
+        let findings = system.examine();
+        let mut lines = Vec::new();
+        for Finding {
+            subject,
+            verdict,
+            detail,
+            fix,
+        } in &findings
+        {
+            let verdict = match verdict {
+                Verdict::Ok => "ok",
+                Verdict::Warn => "warn",
+                Verdict::Fail => "FAIL",
+            };
+            lines.push(format!("{verdict}\t{subject}\t{detail}"));
+            lines.extend(fix.iter().map(|fix| format!("\t\tfix: {fix}")));
+        }
+        let is_ready = findings
+            .iter()
+            .all(|finding| finding.verdict != Verdict::Fail);
+        lines.push(match is_ready {
+            true => "\ngenpmu is ready. `genpmu selftest` checks its counts on this CPU.".into(),
+            false => "\ngenpmu is not ready. Fix the failures from the top.".into(),
+        });
+        output::print(output::table(&lines)?)?;
+        Ok(if is_ready {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

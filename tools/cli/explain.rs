@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! `genpmu explain`: all that is known of one event, down to its registers.
+
+use crate::{
+    machine::{Counting, Entry, Machine},
+    names::{self, Name, Written},
+    output,
+};
+use anyhow::{ensure, Result};
+use clap::Args;
+use genpmu_engine::{
+    catalogue::Catalogue,
+    encoding::{select, Term},
+    event::Event,
+    field::{ones, Field},
+    models::{Row, Scheme},
+    netburst::{self, cccr, escr},
+    placement::{Extra, Placement, Rings},
+    schedule::FIRST_FIXED,
+};
+use std::process::ExitCode;
+
+/// Show what an event counts, and the registers that count it
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  genpmu explain interrupts
+  genpmu explain --cpu skylake flops
+  genpmu explain --cpu GenuineIntel-15-4 L1-dcache-load-misses")]
+pub(crate) struct Explain {
+    /// An event or a set
+    event: String,
+    /// Another CPU: VENDOR-FAMILY-MODEL[-STEPPING] as perf writes it, or a model such as zen4. Needs no module
+    #[arg(long)]
+    cpu: Option<String>,
+}
+
+impl Explain {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let wanted = names::expand(&self.event)?;
+        let machine = Machine::choose(self.cpu.as_deref())?;
+        let mut entries: Vec<_> = wanted
+            .iter()
+            .flat_map(|&name| machine.entries(name))
+            .collect();
+        entries.retain(|entry| {
+            wanted.len() == 1 || !(entry.name.is_flops_term() && entry.is_missing())
+        });
+        if let Some(pmu) = Written::parse(&self.event)?.core_type.map(names::pmu_name) {
+            entries.retain(|entry| entry.pmu == pmu);
+            ensure!(
+                !entries.is_empty(),
+                "{} has no such event on a PMU {pmu}",
+                machine.signature
+            );
+        }
+
+        let mut page = Page(vec![format!(
+            "{} ({})",
+            machine.signature,
+            machine.models()
+        )]);
+        for entry in &entries {
+            let is_term = |other: &&Entry| other.pmu == entry.pmu && other.name.is_flops_term();
+            let terms: Vec<_> = entries
+                .iter()
+                .filter(is_term)
+                .map(|term| term.name.as_str())
+                .collect();
+            page.entry(entry, &terms);
+        }
+        output::print(output::table(&page.0)?)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Lines of a key and a value.
+struct Page(Vec<String>);
+
+impl Page {
+    fn line(&mut self, key: &str, value: impl std::fmt::Display) {
+        self.0.push(format!("  {key}\t{value}"));
+    }
+
+    /// `flops_terms` are those that the entry's PMU has.
+    fn entry(&mut self, entry: &Entry, flops_terms: &[&str]) {
+        self.0.push(format!("\n{}", entry.for_perf()));
+        self.line("Counts", entry.name.definition());
+        if let Name::Generic(event) = entry.name {
+            self.line(
+                "Pair",
+                format_args!("type {}, id {:#x}", event.family() as u8, event.id()),
+            );
+            if let Some(weight) = event.flops_weight() {
+                self.line("Scale", weight);
+            }
+        }
+        if let Some(terms) = entry.terms() {
+            self.line("Encoding", terms);
+        }
+        match entry.counting {
+            Counting::Hardware(catalogue, row) => self.hardware(&catalogue, row),
+            Counting::Software => self.line(
+                "Counters",
+                "none: the kernel counts it, and it is never multiplexed",
+            ),
+            Counting::Unknown => self.line(
+                "Encoding",
+                "unknown to this version of the tool; see its file in sysfs",
+            ),
+            Counting::Missing(_)
+                if entry.name == Name::Generic(Event::Flops) && !flops_terms.is_empty() =>
+            {
+                self.line(
+                    "Sum of",
+                    format_args!("{}, in `genpmu stat`", flops_terms.join(", ")),
+                );
+            }
+            Counting::Missing(reason) => self.line("Missing", reason),
+        }
+    }
+
+    fn hardware(&mut self, catalogue: &Catalogue, row: &Row) {
+        self.line("Vendor event", row.vendor_event);
+        if let Some(unit) = row.unit {
+            self.line("Unit", unit.name());
+        }
+        match Placement::of(catalogue, row.encoding, Rings::ALL) {
+            Ok(placement) => self.registers(catalogue, row, &placement),
+            Err(reason) => self.line(
+                "Counters",
+                format_args!("the kernel's driver chooses: {reason}"),
+            ),
+        }
+        if !row.caveat.is_empty() {
+            self.line("Caveat", row.caveat);
+        }
+        self.line("Source", catalogue.model.source);
+    }
+
+    /// The registers as direct counting programs them for both rings, on a core's first thread.
+    fn registers(&mut self, catalogue: &Catalogue, row: &Row, placement: &Placement) {
+        let model = catalogue.model;
+        match model.scheme {
+            Scheme::NetBurst => self.register("CCCR", placement.select, &CCCR_FIELDS),
+            // Such an event has no event select, only its fixed counter.
+            _ if placement.slots[0].trailing_zeros() as usize >= FIRST_FIXED => {}
+            scheme => {
+                let terms = Term::raw(scheme).iter().filter(|term| term.word == 0);
+                let mut fields: Vec<_> = terms.map(|term| (term.name, term.field)).collect();
+                fields.extend([("usr", select::USR), ("os", select::OS), ("en", select::EN)]);
+                let name = if scheme == Scheme::Amd {
+                    "PERF_CTL"
+                } else {
+                    "PERFEVTSEL"
+                };
+                // An offcore event's code goes with the register that it gets.
+                let code = match (placement.extra, model.offcore) {
+                    (Extra::Offcore(_), [first, ..]) => first.select.into(),
+                    _ => 0,
+                };
+                self.register(name, placement.select | code, &fields);
+            }
+        }
+        match placement.extra {
+            Extra::None => {}
+            Extra::Offcore(value) => {
+                let msrs: Vec<_> = model
+                    .offcore
+                    .iter()
+                    .map(|offcore| format!("{:#x} (select {:#06x})", offcore.msr, offcore.select))
+                    .collect();
+                self.line(
+                    "Offcore response",
+                    format_args!("{value:#x}, in MSR {}", msrs.join(" or ")),
+                );
+            }
+            Extra::Escr {
+                msrs: [first, second],
+                value,
+                pebs_enable,
+                matrix_vert,
+            } => {
+                self.register("ESCR", value.into(), &ESCR_FIELDS);
+                self.line(
+                    "ESCR address",
+                    format_args!("{first:#x} on thread 0, {second:#x} on thread 1"),
+                );
+                if let Some(metric) = netburst::metric(row.encoding.config) {
+                    self.line("Replay metric", metric.name);
+                    self.line("PEBS_ENABLE", format_args!("{pebs_enable:#x}"));
+                    self.line("PEBS_MATRIX_VERT", format_args!("{matrix_vert:#x}"));
+                }
+            }
+        }
+
+        let [first, second] = placement.slots.map(counters);
+        match first == second {
+            true => self.line("Counters", first),
+            false => self.line(
+                "Counters",
+                format_args!("{first} on thread 0; {second} on thread 1"),
+            ),
+        }
+        if placement.pair {
+            self.line("", "and the next counter, for the Merge event");
+        }
+        if placement.both_threads {
+            self.line("Caveat", "It counts the core's other thread too.");
+        }
+    }
+
+    fn register(&mut self, name: &str, value: u64, fields: &[(&str, Field)]) {
+        self.line(name, format_args!("{value:#x}"));
+        let mut fields = fields.to_vec();
+        fields.sort_by_key(|(_, field)| field.mask().trailing_zeros());
+        for (name, field) in fields {
+            let plural = if field.mask().is_power_of_two() {
+                ""
+            } else {
+                "s"
+            };
+            self.line(
+                &format!("  {name}"),
+                format_args!("{:#x}\tbit{plural} {field}", field.get(value)),
+            );
+        }
+    }
+}
+
+const CCCR_FIELDS: [(&str, Field); 4] = [
+    ("enable", cccr::ENABLE),
+    ("escr select", cccr::ESCR_SELECT),
+    ("active thread", cccr::ACTIVE_THREAD),
+    ("filter", cccr::FILTER),
+];
+
+const ESCR_FIELDS: [(&str, Field); 5] = [
+    ("t0 usr", escr::USR[0]),
+    ("t0 os", escr::OS[0]),
+    ("tag", escr::TAG),
+    ("event mask", escr::EVENT_MASK),
+    ("event select", escr::EVENT_SELECT),
+];
+
+/// `0, 1, fixed 2`.
+fn counters(slots: u32) -> String {
+    let name = |slot: usize| match slot.checked_sub(FIRST_FIXED) {
+        Some(fixed) => format!("fixed {fixed}"),
+        None => slot.to_string(),
+    };
+    ones(slots).map(name).collect::<Vec<_>>().join(", ")
+}
