@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What a counter counts: a weighted sum of signals.
+
+use crate::signal::{
+    Ring, Signal, Signals, Tally, CYCLES, DIV, FMA, FP_DIVIDER_STALL, INT_DIV, INT_DIVIDER_STALL,
+    MASKED_CYCLES, PD_128, PD_256, PENDING_CYCLES, PS_128, PS_256,
+};
+
+/// How much each occurrence of a signal adds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Weight {
+    Times(u8),
+    OneIn(u8),
+    /// One, and two for a multiply-add.
+    FusedTwice,
+    /// One for each element, and two for a multiply-add.
+    Flops,
+    /// The count is of the cycles in which none of the signals occurs.
+    Absent,
+}
+
+impl Weight {
+    pub(crate) const ONE: Self = Self::Times(1);
+
+    fn of(self, signal: Signal) -> u64 {
+        let fused = if signal.is_in(FMA) { 2 } else { 1 };
+        match self {
+            Self::Times(factor) => factor.into(),
+            Self::OneIn(_) | Self::Absent => 1,
+            Self::FusedTwice => fused,
+            Self::Flops => {
+                let packed = [(PD_128, 2), (PS_128 | PD_256, 4), (PS_256, 8)];
+                fused
+                    * packed
+                        .into_iter()
+                        .find(|&(shapes, _)| signal.is_in(shapes))
+                        .map_or(1, |(_, elements)| elements)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Quantity {
+    pub(crate) signals: Signals,
+    pub(super) weight: Weight,
+}
+
+impl Default for Quantity {
+    fn default() -> Self {
+        Self::new(0, Weight::ONE)
+    }
+}
+
+impl Quantity {
+    pub(crate) const fn new(signals: Signals, weight: Weight) -> Self {
+        Self { signals, weight }
+    }
+
+    pub(crate) fn total(&self, tally: &Tally, ring: Ring) -> u64 {
+        let sum = |signals| -> u64 {
+            Signal::each(signals)
+                .map(|each| tally.get(ring, each) * self.weight.of(each))
+                .sum()
+        };
+        match self.weight {
+            Weight::OneIn(divisor) => sum(self.signals) / u64::from(divisor),
+            Weight::Absent => sum(CYCLES).saturating_sub(sum(self.signals)),
+            _ => sum(self.signals),
+        }
+    }
+
+    /// Counts the cycles with at least `threshold` occurrences, or with fewer if `inverted`, or
+    /// with `edge` the runs of such cycles. A threshold of 0 turns all of this off.
+    pub(crate) fn compared(self, threshold: u64, inverted: bool, edge: bool) -> Self {
+        if threshold == 0 {
+            return self;
+        }
+        let reaching =
+            Signal::each(self.signals).filter(|&signal| self.weight.of(signal) >= threshold);
+        let signals = reaching.fold(0, |set, signal| set | signal.alone());
+        if edge {
+            // A divider's runs are its divisions. The model knows the length of no other run.
+            let divisions = [(FP_DIVIDER_STALL, DIV), (INT_DIVIDER_STALL, INT_DIV)];
+            let runs = divisions
+                .into_iter()
+                .filter(|&(busy, _)| signals & busy != 0)
+                .fold(0, |set, each| set | each.1);
+            return Self::new(
+                signals & !(CYCLES | MASKED_CYCLES | PENDING_CYCLES) | runs,
+                Weight::ONE,
+            );
+        }
+        let absent = inverted != (self.weight == Weight::Absent);
+        Self::new(signals, if absent { Weight::Absent } else { Weight::ONE })
+    }
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The plugin's `NAME=VALUE` arguments.
+
+use crate::journal::Journal;
+use crate::machines::{Machine, MACHINES};
+
+/// How a hypervisor fails to provide the PMU that its CPUID promises.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    /// Every access faults.
+    Msrs,
+    /// Writes are dropped and reads give 0.
+    Zero,
+    /// The registers hold their values, but nothing counts.
+    Frozen,
+}
+
+pub(crate) struct Options {
+    pub(crate) machine: &'static Machine,
+    pub(crate) threads: usize,
+    pub(crate) hypervisor: bool,
+    pub(crate) fault: Option<Fault>,
+    pub(crate) firmware: bool,
+    pub(crate) tsx_force_abort: bool,
+    pub(crate) log: Journal,
+    pub(crate) violations: Journal,
+}
+
+fn choose<T: Copy>(name: &str, value: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let chosen = choices
+        .iter()
+        .find(|(choice, _)| choice.eq_ignore_ascii_case(value));
+    chosen.map(|&(_, meaning)| meaning).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|&(choice, _)| choice).collect();
+        format!("{name} is one of {}, not '{value}'", names.join(", "))
+    })
+}
+
+impl Options {
+    pub(crate) fn parse<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let machines: Vec<_> = MACHINES
+            .iter()
+            .map(|machine| (machine.name, machine))
+            .collect();
+        let mut options = Self {
+            machine: &MACHINES[0],
+            threads: 1,
+            hypervisor: false,
+            fault: None,
+            firmware: false,
+            tsx_force_abort: false,
+            log: Journal::default(),
+            violations: Journal::default(),
+        };
+        for argument in arguments {
+            let (name, value) = argument.split_once('=').unwrap_or((argument, "on"));
+            let (name, value) = (name.trim().to_lowercase(), value.trim());
+            let switch = || choose(&name, value, &[("on", true), ("off", false)]);
+            match name.as_str() {
+                "machine" => options.machine = choose(&name, value, &machines)?,
+                "threads" => options.threads = choose(&name, value, &[("1", 1), ("2", 2)])?,
+                "hypervisor" => options.hypervisor = switch()?,
+                "fault" => {
+                    let faults = [("msrs", Fault::Msrs), ("zero", Fault::Zero), ("frozen", Fault::Frozen)];
+                    options.fault = Some(choose(&name, value, &faults)?);
+                }
+                "firmware" => options.firmware = switch()?,
+                "tsx-force-abort" => options.tsx_force_abort = switch()?,
+                "log" => options.log = Journal::open(value)?,
+                "violations" => options.violations = Journal::open(value)?,
+                _ => {
+                    return Err(format!(
+                        "there is no option '{name}'; use hypervisor, fault, firmware or tsx-force-abort"
+                    ))
+                }
+            }
+        }
+        options.hypervisor |= options.fault.is_some();
+        if options.tsx_force_abort && options.machine.name != "skylake" {
+            return Err("only skylake has tsx-force-abort".into());
+        }
+        Ok(options)
+    }
+}
