@@ -17,7 +17,7 @@ lab() {
 
 # Builds what the suites use, so that they need not.
 prepare() {
-	[ "$target" != check ] || { scripts/lab true; return; }
+	[ "$target" != check ] || { scripts/lab scripts/build kernel; return; }
 	scripts/lab scripts/testing/build || return
 	[[ " ${chosen[*]}" != *" debug-"* ]] ||
 		{ scripts/lab scripts/setup/debug-kernel && GENPMU_KERNEL=debug scripts/lab scripts/testing/build; }
@@ -29,8 +29,10 @@ guest() {
 	case $boot in
 	*+alone) options+=(--append initcall_blacklist=init_hw_perf_events) ;;
 	*+vm) options+=(--vpmu hypervisor=on) ;;
-	*+faulting) options+=(--vpmu 'hypervisor=on,lie=fault') ;;
-	*+frozen) options+=(--vpmu 'hypervisor=on,lie=frozen') ;;
+	*+faulting) options+=(--vpmu fault=msrs) ;;
+	*+deaf) options+=(--vpmu fault=zero) ;;
+	*+tsx) options+=(--vpmu tsx-force-abort=on) ;;
+	*+frozen) options+=(--vpmu fault=frozen) ;;
 	esac
 	# Counted time makes the results the same however busy the host is. Races need the CPUs to run in parallel.
 	[[ $boot = *+load || $boot = *+suspend ]] || options+=(--icount)
@@ -76,6 +78,8 @@ suite test,stress prescott+alone guest_with_matrix_log
 suite test,stress skylake+alone guest skylake+alone
 suite test,stress zen4+alone guest zen4+alone
 suite test,stress skylake+faulting guest skylake+faulting
+suite test,stress skylake+tsx guest skylake+tsx
+suite test,stress nehalem+deaf guest nehalem+deaf
 suite test,stress zen4+frozen guest zen4+frozen
 # One boot keeps the mitigations and the read-only kernel text that the others turn off.
 suite test,stress skylake+vm guest skylake+vm --stock

@@ -37,7 +37,7 @@ impl Mode {
     }
 }
 
-/// What is special about a boot. scripts/suites has the options that make it so.
+/// What is special about a boot. scripts/testing/suites.sh has the options that make it so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Twist {
     /// Nothing. Time follows the instruction count.
@@ -48,8 +48,12 @@ pub(crate) enum Twist {
     Vm,
     /// A hypervisor promises a PMU whose MSRs fault.
     Faulting,
+    /// A hypervisor promises a PMU whose MSRs read 0.
+    Deaf,
     /// A hypervisor promises a PMU that never counts.
     Frozen,
+    /// TSX takes counter 3.
+    Tsx,
     /// The CPUs run in parallel, for the tests that race.
     Load,
     /// The boot ends with a suspend.
@@ -94,6 +98,8 @@ impl Guest {
                 "alone" => Twist::Alone,
                 "vm" => Twist::Vm,
                 "faulting" => Twist::Faulting,
+                "deaf" => Twist::Deaf,
+                "tsx" => Twist::Tsx,
                 "frozen" => Twist::Frozen,
                 "load" => Twist::Load,
                 "suspend" => Twist::Suspend,
@@ -133,7 +139,8 @@ impl Guest {
     }
 
     pub(crate) fn has_pmu(&self) -> bool {
-        self.machine.pmu != Pmu::Absent && !matches!(self.twist, Twist::Faulting | Twist::Frozen)
+        self.machine.pmu != Pmu::Absent
+            && !matches!(self.twist, Twist::Faulting | Twist::Deaf | Twist::Frozen)
     }
 
     /// Whether the kernel's own driver counts.
@@ -245,7 +252,7 @@ pub(crate) fn software(terms: &str, modifiers: &str) -> Result<Event> {
 
 /// Applies to every boot but those that have one job.
 pub(crate) fn anywhere(guest: &Guest) -> bool {
-    !matches!(guest.twist, Twist::Load | Twist::Suspend)
+    !matches!(guest.twist, Twist::Tsx | Twist::Load | Twist::Suspend)
 }
 
 /// Applies wherever hardware events count.

@@ -59,7 +59,7 @@ pub(crate) const MACHINES: &[Machine] = machines! {
     "haswell"        Intel     48 true  "Haswell events"
     "skylake"        Intel     48 true  "Skylake events"
     "goldmont"       Intel     48 true  "Goldmont events"
-    "sapphirerapids" Intel     48 false "Sapphire Rapids events"
+    "sapphirerapids" Intel     48 true  "Sapphire Rapids events"
     "alderlake"      Intel     48 false "Alderlake Hybrid events"
     "pantherlake"    Intel     48 false "Pantherlake Hybrid events"
     "unknown-intel"  Intel     48 false "generic architected perfmon"

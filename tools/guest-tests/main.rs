@@ -13,10 +13,11 @@ mod registers;
 
 use anyhow::{bail, ensure, Result};
 use check::Skip;
-use guest::{Guest, Mode};
-use harness::{lab, module, sysfs, task, Target};
+use guest::{Guest, Mode, Twist};
+use harness::{lab, sysfs, task, Target};
 use kmsg::Kmsg;
 use ktap::{Ktap, Status, Stop};
+use nix::sys::reboot::{reboot, RebootMode};
 use std::{env, io, time::Instant};
 
 const USAGE: &str = "\
@@ -109,10 +110,21 @@ fn run(boot: Guest, filter: &str) -> Result<Status> {
             }
         }
     }
-    if module::is_loaded("genpmu") {
-        module::unload()?;
+    Mode::Unloaded.enter()?;
+    let status = ktap.finish()?;
+    if boot.twist == Twist::Suspend {
+        power_off(status)?;
     }
-    Ok(ktap.finish()?)
+    Ok(status)
+}
+
+/// Ends the boot as virtme-ng's init would, which cannot once a suspend has cut off the root file system.
+fn power_off(status: Status) -> Result<()> {
+    sysfs::write(
+        "/dev/virtio-ports/virtme.ret",
+        format_args!("{}\n", status as u8),
+    )?;
+    match reboot(RebootMode::RB_POWER_OFF)? {}
 }
 
 fn main() -> Result<Status> {

@@ -3,7 +3,7 @@
 //! perf's contract: whom an event counts, and when.
 
 use crate::{
-    check::{is_exact, saw_loops, within, TURNS},
+    check::{bracket, is_exact, saw_loops, within, TURNS},
     guest::{uniform, with_driver, with_pmu, Guest, BOTH},
 };
 use anyhow::{ensure, Result};
@@ -14,10 +14,7 @@ use harness::{
     workload::{spin, SPIN_INSTRUCTIONS},
     Event, Target,
 };
-use nix::{
-    mount::{mount, MsFlags},
-    sched::sched_yield,
-};
+use nix::sched::sched_yield;
 use std::{
     fs::{self, File},
     os::{fd::AsFd, unix::process::CommandExt},
@@ -92,7 +89,7 @@ fn a_cpu_event_sees_its_cpu_only(guest: &Guest) -> Result<()> {
     let here = Child::stopped(one_loop)?;
     let counter = guest.instructions()?.open(Target::Cpu(guest.cpu))?;
     let truth = || Ok([Total::UserInstructions.get()]);
-    let [range] = crate::check::bracket(&counter, truth, || {
+    let [range] = bracket(&counter, truth, || {
         for child in [elsewhere, here] {
             child.go()?;
             child.wait()?;
@@ -108,17 +105,7 @@ fn a_cpu_event_sees_its_cpu_only(guest: &Guest) -> Result<()> {
 
 /// The folder of a cgroup, into which `child` has been moved.
 pub(super) fn cgroup_of(child: &Child) -> Result<File> {
-    const ROOT: &str = "/tmp/cgroups";
-    if fs::create_dir(ROOT).is_ok() {
-        mount(
-            Some("none"),
-            ROOT,
-            Some("cgroup2"),
-            MsFlags::empty(),
-            None::<&str>,
-        )?;
-    }
-    let folder = format!("{ROOT}/{}", child.pid());
+    let folder = format!("/sys/fs/cgroup/{}", child.pid());
     fs::create_dir(&folder)?;
     fs::write(format!("{folder}/cgroup.procs"), child.pid().to_string())?;
     Ok(File::open(folder)?)

@@ -33,6 +33,7 @@ crate::tests! {
     a_steady_switch_writes_nothing: BOTH, |guest| when_direct(guest) && guest.machine.pmu != Pmu::NetBurst;
     children_stay_on_the_shared_path: DIRECT, sample;
     firmware_keeps_its_counter: BOTH, |guest| when_direct(guest) && guest.machine.pmu != Pmu::NetBurst;
+    firmware_may_hold_one_cpu: DIRECT, |guest| guest.is(&["skylake", "alderlake", "zen4"]);
     others_may_enable_every_counter: BOTH, |guest| when_direct(guest) && matches!(guest.machine.pmu, Pmu::Intel | Pmu::AmdV2);
     open_rdpmc_rules_direct_out: DIRECT, sample;
     kvm_intel_rules_direct_out: UNLOADED, |guest| guest.is(&["skylake"]);
@@ -184,40 +185,45 @@ fn children_stay_on_the_shared_path(guest: &Guest) -> Result<()> {
     saw_loops(&counter, 1)
 }
 
-/// Firmware takes no reservation: it just enables a counter, on any CPU.
-fn firmware_keeps_its_counter(guest: &Guest) -> Result<()> {
-    let branches = guest
-        .other()
-        .event("hw-branch-instructions", "")?
-        .attr
-        .config;
-    let theirs = branches | USR | OS | ENABLE;
-    task::pin(guest.other().cpu)?;
-    let registers = Registers::of(&guest.other())?;
+/// Runs `work` while firmware, which takes no reservation, counts on `owner`'s CPU. Its counter must stay as it is.
+fn beside_firmware(owner: &Guest, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    let theirs = owner.event("hw-branch-instructions", "")?.attr.config | USR | OS | ENABLE;
+    let registers = Registers::of(owner)?;
     let (select, _) = registers.addresses(1);
     registers.msrs.write(select, theirs)?;
-    task::pin(guest.cpu)?;
-
-    let check = || {
-        let counter = guest.instructions()?.open(Target::Me);
-        if guest.has_driver() {
-            is_exact(&counter?)?;
-            guest.native_instructions()?.open(Target::Me)?;
-            expect_path(guest, "shared", "")?;
-        } else {
-            refused("counting", counter, Errno::EBUSY)?;
-            expect_path(guest, "none", "firmware")?;
-        }
-        ensure!(
-            registers.msrs.read(select)? == theirs,
-            "firmware's counter was changed"
-        );
-        Ok(())
-    };
-    let result = check();
+    let result = work();
+    let left = registers.msrs.read(select)?;
     registers.msrs.write(select, 0)?;
-    result?;
+    ensure!(left == theirs, "firmware's select became {left:#x}");
+    result
+}
+
+fn firmware_keeps_its_counter(guest: &Guest) -> Result<()> {
+    beside_firmware(guest, || {
+        if guest.has_driver() {
+            return takes_shared_path(guest, "firmware");
+        }
+        refused(
+            "counting",
+            guest.instructions()?.open(Target::Me),
+            Errno::EBUSY,
+        )?;
+        expect_path(guest, "none", "firmware")
+    })?;
     expect_path(guest, "direct", "")
+}
+
+/// An event that was opened elsewhere counts there in truth, or shows that it does not run.
+fn firmware_may_hold_one_cpu(guest: &Guest) -> Result<()> {
+    let owner = guest.other();
+    beside_firmware(&owner, || {
+        let counter = owner.instructions()?.open(Target::Me)?;
+        task::pin(owner.cpu)?;
+        match counter.measure(|| spin(TURNS))?.running {
+            0 => saw_loops(&counter, 0),
+            _ => saw_loops(&counter, 1),
+        }
+    })
 }
 
 /// Intel PT's NMIs, BPF's branch snapshots and kvm_amd all leave the global control with every bit set.

@@ -5,7 +5,7 @@
 use super::names::names;
 use crate::{
     check::{is_exact, refused, within, TURNS},
-    guest::{when_direct, with_pmu, Guest, BOTH, DIRECT},
+    guest::{when_direct, with_pmu, Guest, Mode, Twist, BOTH, DIRECT},
     machine::Pmu,
     registers::Registers,
 };
@@ -20,7 +20,7 @@ use nix::errno::Errno;
 use std::time::{Duration, Instant};
 
 crate::tests! {
-    a_group_can_fill_the_counters: BOTH, interchangeable;
+    a_group_can_fill_the_counters: BOTH, |guest| interchangeable(guest) || (guest.twist == Twist::Tsx && guest.mode == Mode::Direct);
     constrained_groups_fit_in_any_order: BOTH, |guest| when_direct(guest) && !constrained(guest).is_empty();
     offcore_values_share_or_exclude: DIRECT, |guest| guest.is(&["nehalem", "skylake", "goldmont", "sapphirerapids"]);
     threads_take_turns_at_offcore: DIRECT, |guest| guest.is(&["nehalem"]);
@@ -39,7 +39,12 @@ fn interchangeable(guest: &Guest) -> bool {
 fn capacity(guest: &Guest) -> Result<usize> {
     let general = Registers::of(guest)?.general as usize;
     let has_leak = ["sandybridge", "haswell"].contains(&guest.machine.name);
-    Ok(if has_leak { general / 2 } else { general })
+    let for_tsx = usize::from(guest.twist == Twist::Tsx);
+    Ok(if has_leak {
+        general / 2
+    } else {
+        general - for_tsx
+    })
 }
 
 /// Makes flexible events take turns every millisecond.
