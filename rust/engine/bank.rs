@@ -45,17 +45,19 @@ pub struct Bank {
 }
 
 impl Bank {
-    /// Takes `slot` if it is free and already counts `select`. This is all that a steady context switch does.
+    /// Whether `slot` is free for an event and already counts `select`. In a steady context switch it is.
     #[inline]
-    pub fn retake(&mut self, slot: usize, want: Want, select: u64) -> bool {
-        let span = want.span(slot);
-        let state = &mut self.slots[slot % SLOTS];
-        let ready = state.select == select && self.busy & span == 0 && want.slots & bit(slot) != 0;
-        if ready {
-            state.choices = want.slots;
-            self.busy |= span;
-        }
-        ready
+    pub fn is_ready(&self, slot: usize, want: Want, select: u64) -> bool {
+        self.slots[slot % SLOTS].select == select
+            && self.busy & want.span(slot) == 0
+            && want.slots & bit(slot) != 0
+    }
+
+    /// Takes a slot that is ready.
+    #[inline]
+    pub fn occupy(&mut self, slot: usize, want: Want) {
+        self.slots[slot % SLOTS].choices = want.slots;
+        self.busy |= want.span(slot);
     }
 
     /// Gives up a slot, and leaves its counter running.
@@ -88,13 +90,13 @@ impl Bank {
             return self.rearrange(msr, layout, want, select, tenants);
         };
 
-        if !self.retake(slot, want, select) {
-            self.program(msr, layout, slot, want, select);
-            if layout.enable_sequence && slot < FIRST_FIXED {
-                tenants.pause();
-                self.settle(msr, layout);
-                tenants.resume(|slot| slot);
-            }
+        if self.program(msr, layout, slot, want, select)
+            && layout.enable_sequence
+            && slot < FIRST_FIXED
+        {
+            tenants.pause();
+            self.settle(msr, layout);
+            tenants.resume(|slot| slot);
         }
         Some(slot)
     }
@@ -102,10 +104,12 @@ impl Bank {
     /// Whether an event may fit, judged quickly: it or some other event can use a free slot.
     #[inline]
     pub fn has_room(&self, want: Want) -> bool {
-        let merging = self.busy & (self.pairs << 1);
         let is_free = |slots: u32| slots & !self.busy != 0;
         is_free(want.slots)
-            || ones(self.busy & !merging).any(|slot| is_free(self.slots[slot % SLOTS].choices))
+            || want.slots != 0
+                && (want.pair
+                    || self.busy & self.pairs != 0
+                    || ones(self.busy).any(|slot| is_free(self.slots[slot % SLOTS].choices)))
     }
 
     /// Whether no event has a counter.
@@ -209,9 +213,7 @@ impl Bank {
             let Some(owner) = owner.map(|owner| usize::from(owner) % SLOTS) else {
                 continue;
             };
-            if !self.retake(slot, wants[owner], selects[owner]) {
-                self.program(msr, layout, slot, wants[owner], selects[owner]);
-            }
+            self.program(msr, layout, slot, wants[owner], selects[owner]);
             moved[owner] = slot as u8;
         }
         self.settle(msr, layout);
@@ -219,7 +221,7 @@ impl Bank {
         Some(moved[NEWCOMER].into())
     }
 
-    /// Gives an event a free slot that counts something else.
+    /// Gives an event a free slot, and says whether that had to be programmed.
     fn program(
         &mut self,
         msr: &mut impl Msr,
@@ -227,7 +229,11 @@ impl Bank {
         slot: usize,
         want: Want,
         select: u64,
-    ) {
+    ) -> bool {
+        self.occupy(slot, want);
+        if self.slots[slot % SLOTS].select == select {
+            return false;
+        }
         let (even, odd) = (slot & !1, slot | 1);
         if want.pair != (self.pairs & bit(even) != 0) {
             self.pairs ^= bit(even);
@@ -239,8 +245,7 @@ impl Bank {
             }
         }
         self.write(msr, layout, slot, select);
-        self.slots[slot % SLOTS].choices = want.slots;
-        self.busy |= want.span(slot);
+        true
     }
 
     fn write(&mut self, msr: &mut impl Msr, layout: &Layout, slot: usize, select: u64) {

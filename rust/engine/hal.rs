@@ -10,7 +10,7 @@ use super::{
     catalogue::Catalogue,
     encoding::{select, Encoding},
     field::{ones, Field},
-    models::{Model, Offcore, Scheme},
+    models::{Offcore, Scheme},
     placement::{NotDirect, Placement, Rings},
     schedule::{FIRST_FIXED, SLOTS},
 };
@@ -174,14 +174,3 @@ const COMMON_FIELDS: u64 = select::EVENT.mask()
     | select::EDGE.mask()
     | select::INV.mask()
     | select::CMASK.mask();
-
-/// The general counters to which a model limits an event.
-fn constraint(model: &Model, event: u64, umask: u64) -> u32 {
-    let constraint = model.constraints.iter().find(|constraint| {
-        constraint.events.contains(&(event as u16))
-            && constraint
-                .umask
-                .is_none_or(|limited| u64::from(limited) == umask)
-    });
-    constraint.map_or(GENERAL, |constraint| constraint.counters & GENERAL)
-}

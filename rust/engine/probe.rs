@@ -6,7 +6,7 @@ use super::{
     catalogue::Catalogue,
     event::Event,
     field::ones,
-    hal::{rdpmc_index, Layout, Msr},
+    hal::{rdpmc_index, Msr},
     placement::{Placement, Rings},
     schedule::bit,
     thread::{Nowhere, Seat, Thread},
@@ -16,16 +16,18 @@ use core::cell::Cell;
 /// How many reads a counter has to move in. The reference clock ticks about once in a hundred cycles.
 const PATIENCE: usize = 1000;
 
-/// Whether each counter that can count instructions or cycles does. The counters must be reserved and free, and `msr`
-/// must survive a fault. They are left off.
-pub fn counters_count(
-    msr: &mut impl Msr,
-    catalogue: &Catalogue,
-    layout: &Layout,
-    index: usize,
-) -> bool {
-    let (mut thread, core) = (Thread::new(*layout, index), Cell::default());
-    let mut untried = layout.usable[index % 2];
+/// Reads each of a thread's counters, so that `msr` can note a fault before anything is written.
+pub fn read_counters(msr: &mut impl Msr, thread: &Thread) {
+    for slot in ones(thread.usable()) {
+        msr.count(rdpmc_index(slot));
+    }
+}
+
+/// Whether each counter that can count instructions or cycles does. The counters must be reserved and off, and are left
+/// off.
+pub fn counters_count(msr: &mut impl Msr, catalogue: &Catalogue, thread: &mut Thread) -> bool {
+    let core = Cell::default();
+    let mut untried = thread.usable();
     let mut any = false;
     let mut all = true;
 
@@ -37,7 +39,7 @@ pub fn counters_count(
         else {
             continue;
         };
-        for slot in ones(placement.want(index).slots & untried) {
+        for slot in ones(placement.want(thread.index).slots & untried) {
             untried &= !bit(slot);
             let placement = Placement {
                 slots: [bit(slot); 2],
@@ -52,10 +54,5 @@ pub fn counters_count(
         }
     }
     thread.power_off(msr, &core);
-
-    // The rest must at least be there to read.
-    for slot in ones(untried) {
-        msr.count(rdpmc_index(slot));
-    }
     any && all
 }

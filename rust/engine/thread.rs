@@ -42,8 +42,8 @@ pub struct Seat {
 pub enum Taken {
     /// The thread's other events have what it needs.
     OnThread,
-    /// A register of the core holds another value.
-    OnCore,
+    /// The core's other thread needs another value in a register that they share.
+    BySibling,
 }
 
 /// One hardware thread's PMU.
@@ -55,6 +55,8 @@ pub struct Thread {
     layout: Layout,
     /// Enough for an ESCR for each of a thread's nine counters.
     extras: Extras<9>,
+    /// How many of its events use a register of the core.
+    core_users: u32,
 }
 
 impl Thread {
@@ -65,18 +67,41 @@ impl Thread {
             index,
             layout,
             extras: Extras::default(),
+            core_users: 0,
         }
     }
 
-    /// Seats an event that needs no extra register where it last sat, if that takes no write.
+    /// Whether an event needs no extra register, and the counter that it `last` had is free and unchanged.
     #[inline]
-    pub fn retake(&mut self, placement: &Placement, last: Seat) -> bool {
-        placement.extra == Extra::None
-            && self.bank.retake(
+    pub fn is_ready(&self, placement: &Placement, last: Seat) -> bool {
+        matches!(placement.extra, Extra::None)
+            && self.bank.is_ready(
                 last.slot.into(),
                 placement.want(self.index),
                 placement.select,
             )
+    }
+
+    /// Seats an event for which [`Self::is_ready`] holds.
+    #[inline]
+    pub fn retake(&mut self, placement: &Placement, last: Seat) {
+        self.bank
+            .occupy(last.slot.into(), placement.want(self.index));
+    }
+
+    /// Whether an event needs a register that the core's threads share.
+    #[inline]
+    pub fn needs_core(&self, placement: &Placement) -> bool {
+        match placement.extra {
+            Extra::None => false,
+            Extra::Offcore(_) => self.layout.shared_offcore,
+            Extra::Escr { pebs_enable, .. } => pebs_enable != 0,
+        }
+    }
+
+    /// The slots that it may use.
+    pub fn usable(&self) -> u32 {
+        self.layout.usable[self.index % 2]
     }
 
     /// Seats an event, by preference where it `last` sat.
@@ -93,18 +118,28 @@ impl Thread {
         if !self.bank.has_room(want) {
             return Err(Taken::OnThread);
         }
-        let (offcore, code) = self.acquire_extra(msr, core, placement.extra)?;
+        let (offcore, code) = self
+            .acquire_extra(msr, core, placement.extra)
+            .map_err(|taken| match self.core_users {
+                0 => taken,
+                _ => Taken::OnThread,
+            })?;
+        self.core_users = self
+            .core_users
+            .wrapping_add(self.needs_core(placement).into());
+
         let select = placement.select | u64::from(code);
-        let slot = if self.bank.retake(last.slot.into(), want, select) {
-            Some(last.slot)
-        } else {
-            self.bank
-                .take(msr, &self.layout, want, select, tenants)
-                .map(|slot| slot as u8)
+        if self.bank.is_ready(last.slot.into(), want, select) {
+            self.bank.occupy(last.slot.into(), want);
+            return Ok(Seat { offcore, ..last });
+        }
+        let Some(slot) = self.bank.take(msr, &self.layout, want, select, tenants) else {
+            self.release_extra(msr, core, placement, offcore);
+            return Err(Taken::OnThread);
         };
-        slot.map(|slot| Seat { slot, offcore }).ok_or_else(|| {
-            self.release_extra(msr, core, placement.extra, offcore);
-            Taken::OnThread
+        Ok(Seat {
+            slot: slot as u8,
+            offcore,
         })
     }
 
@@ -119,8 +154,8 @@ impl Thread {
     ) {
         self.bank
             .vacate(seat.slot.into(), placement.want(self.index));
-        if placement.extra != Extra::None {
-            self.release_extra(msr, core, placement.extra, seat.offcore);
+        if !matches!(placement.extra, Extra::None) {
+            self.release_extra(msr, core, placement, seat.offcore);
         }
     }
 
@@ -131,8 +166,7 @@ impl Thread {
 
     /// Lets the counters run, with the events that were seated at [`Self::power_off`].
     pub fn power_on(&mut self, msr: &mut impl Msr, core: &impl Core) {
-        self.bank
-            .power_on(msr, &self.layout, self.layout.usable[self.index % 2]);
+        self.bank.power_on(msr, &self.layout, self.usable());
         if !self.bank.is_idle() {
             self.extras.restore(msr);
             core.with(|registers| registers.restore(msr));
@@ -161,7 +195,7 @@ impl Thread {
             Extra::None => Ok((0, 0)),
             Extra::Offcore(value) if self.layout.shared_offcore => core
                 .with(|registers| acquire_offcore(registers, msr, offcore, value))
-                .ok_or(Taken::OnCore),
+                .ok_or(Taken::BySibling),
             Extra::Offcore(value) => {
                 acquire_offcore(&mut self.extras, msr, offcore, value).ok_or(Taken::OnThread)
             }
@@ -181,15 +215,28 @@ impl Thread {
                 ];
                 if pebs_enable != 0 && !core.with(|registers| acquire_all(registers, msr, matrix)) {
                     self.extras.release(escr);
-                    return Err(Taken::OnCore);
+                    return Err(Taken::BySibling);
                 }
                 Ok((0, 0))
             }
         }
     }
 
-    fn release_extra(&mut self, msr: &mut impl Msr, core: &impl Core, extra: Extra, offcore: u8) {
-        match (extra, self.layout.offcore.get(usize::from(offcore))) {
+    #[inline(never)]
+    fn release_extra(
+        &mut self,
+        msr: &mut impl Msr,
+        core: &impl Core,
+        placement: &Placement,
+        offcore: u8,
+    ) {
+        self.core_users = self
+            .core_users
+            .wrapping_sub(self.needs_core(placement).into());
+        match (
+            placement.extra,
+            self.layout.offcore.get(usize::from(offcore)),
+        ) {
             (Extra::Offcore(_), Some(register)) if self.layout.shared_offcore => {
                 core.with(|registers| registers.release(register.msr));
             }
@@ -238,18 +285,24 @@ fn acquire_all(registers: &mut CoreRegisters, msr: &mut impl Msr, values: [(u32,
             .all(|&(address, value)| registers.acquire(msr, address, value).is_some())
 }
 
-/// Whether some events can all be on one thread of an otherwise idle core. Nothing is programmed.
-pub fn fit_together<'a>(
+/// Whether some events can all be on each thread of an otherwise idle core. Nothing is programmed.
+pub fn fit_together<'a, I: Iterator<Item = &'a Placement>>(
     layout: &Layout,
-    index: usize,
-    mut placements: impl Iterator<Item = &'a Placement>,
+    placements: impl Fn() -> I,
 ) -> bool {
-    let (mut thread, core) = (Thread::new(*layout, index), core::cell::Cell::default());
-    placements.all(|placement| {
-        thread
-            .add(&mut Nowhere, &core, &Nowhere, placement, Seat::default())
-            .is_ok()
-    })
+    let threads_differ = layout.smt && layout.usable[0] != layout.usable[1];
+    for index in 0..=usize::from(threads_differ) {
+        let (mut thread, core) = (Thread::new(*layout, index), core::cell::Cell::default());
+        for placement in placements() {
+            if thread
+                .add(&mut Nowhere, &core, &Nowhere, placement, Seat::default())
+                .is_err()
+            {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 /// No hardware, and no events to tell about it.

@@ -2,7 +2,7 @@
 
 //! AMD's core counters, from K8's four to PerfMonV2. Hygon has them too.
 
-use super::{constraint, event_select, GlobalControl, Layout, COMMON_FIELDS};
+use super::{event_select, GlobalControl, Layout, COMMON_FIELDS};
 use crate::engine::{
     catalogue::Catalogue,
     encoding::{select, Encoding},
@@ -47,11 +47,12 @@ pub(in crate::engine) fn place(
     }
 
     let general = catalogue.counters.general;
-    let mut slots = general & constraint(catalogue.model, event, select::UMASK.get(value));
+    let mut slots = general & catalogue.model.general_counters(value);
     let pair =
         event == LARGE_INCREMENT_EVENT && catalogue.model.quirks.contains(&Quirk::MergePairs);
     if pair {
-        slots &= 0x5555_5555 & (general >> 1);
+        // The model's constraint keeps it to even counters, but a guest may lack the last odd one.
+        slots &= general >> 1;
     }
     Ok(Placement {
         select: value,

@@ -2,12 +2,12 @@
 
 //! Intel's architectural PerfMon, which Zhaoxin follows.
 
-use super::{constraint, event_select, GlobalControl, Layout, Msr, COMMON_FIELDS, GENERAL};
+use super::{event_select, GlobalControl, Layout, Msr, COMMON_FIELDS, GENERAL};
 use crate::engine::{
     catalogue::Catalogue,
     encoding::{select, Encoding},
     field::Field,
-    models::Quirk,
+    models::{Offcore, Quirk},
     placement::{Extra, NotDirect, Placement, Rings},
     schedule::{bit, FIRST_FIXED},
 };
@@ -83,14 +83,8 @@ pub(in crate::engine) fn place(
             _ => 0,
         };
     let mut value = event_select(encoding, fields, rings)?;
-    let (event, umask) = (select::EVENT.get(value), select::UMASK.get(value));
 
-    // Event code 0 is no event. Linux uses it to name what only a fixed counter counts.
-    let mut slots = if event == 0 {
-        0
-    } else {
-        catalogue.counters.general & constraint(model, event, umask)
-    };
+    let mut slots = catalogue.counters.general & model.general_counters(value) & GENERAL;
     let plain = value & fields & !select::ANY.mask();
     if let Some(&(_, counter)) = model
         .fixed
@@ -106,14 +100,11 @@ pub(in crate::engine) fn place(
         .iter()
         .any(|register| u64::from(register.select) == CODE.get(value))
     {
-        if model
-            .offcore
-            .iter()
-            .any(|register| encoding.config1 & !register.valid != 0)
-        {
+        let fits = |register: &Offcore| encoding.config1 & !register.valid == 0;
+        if !model.offcore.iter().any(fits) {
             return Err(NotDirect::Invalid);
         }
-        if catalogue.cpu.hypervisor {
+        if catalogue.cpu.hypervisor || !model.offcore.iter().all(fits) {
             return Err(NotDirect::Feature);
         }
         // The register that the event is given decides its code.

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := genpmu.o
+genpmu-y := rust/genpmu.o rust/helpers.o
+ccflags-y := -I$(src)/include
+
+# The kernel's own bindings have no perf, and the layouts depend on its configuration.
+export GENPMU_BINDINGS := $(abspath $(obj)/rust/bindings_generated.rs)
+targets += rust/bindings_generated.rs
+
+# libclang does not know all of GCC's flags, so it gets only those that change what the headers declare.
+bindgen_c_flags = $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(ccflags-y) -include $(srctree)/include/linux/compiler_types.h \
+	$(filter -D% -std=% -fms-% -fshort-wchar -funsigned-char -frandomize-layout-%,$(KBUILD_CPPFLAGS) $(KBUILD_CFLAGS)) \
+	-DMODULE -DKBUILD_MODNAME='"genpmu"' -DKBUILD_BASENAME='"genpmu"' -D__BINDGEN__ -w --target=x86_64-linux-gnu
+
+quiet_cmd_bindgen = BINDGEN $@
+      cmd_bindgen = $(BINDGEN) $< $(shell grep -v '^\#' $(src)/rust/bindgen_parameters) \
+	--rust-target 1.85 -o $@ -- $(bindgen_c_flags) -Wp,-MMD,$(depfile)
+
+$(obj)/rust/bindings_generated.rs: $(src)/include/genpmu/helpers.h $(src)/rust/bindgen_parameters FORCE
+	$(call if_changed_dep,bindgen)
+
+$(obj)/rust/genpmu.o: $(obj)/rust/bindings_generated.rs

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* bindgen's input: the kernel's headers, and wrappers for their inlines and macros. */
+#ifndef GENPMU_HELPERS_H
+#define GENPMU_HELPERS_H
+
+#include <linux/cpuhotplug.h>
+#include <linux/device.h>
+#include <linux/interrupt.h>
+#include <linux/irq.h>
+#include <linux/module.h>
+#include <linux/perf_event.h>
+#include <linux/syscore_ops.h>
+#include <linux/tracepoint.h>
+#include <asm/nmi.h>
+
+#if !defined(CONFIG_X86_64) || !defined(CONFIG_SMP) || !defined(CONFIG_TRACEPOINTS)
+#error genpmu needs an x86-64 kernel with CONFIG_SMP and CONFIG_TRACEPOINTS
+#endif
+
+/* kCFI checks the enum that an hrtimer's function returns, and a Rust module cannot declare one. */
+struct genpmu_timer {
+	struct hrtimer hrtimer;
+	void (*expire)(struct genpmu_timer *timer);
+};
+
+/* bindgen cannot evaluate BIT(). */
+enum { GENPMU_CAP_SOFTWARE = PERF_EV_CAP_SOFTWARE };
+
+typedef int (*genpmu_cpuhp_fn)(unsigned int cpu, struct hlist_node *node);
+
+int genpmu_cpuhp_setup(const char *name, genpmu_cpuhp_fn online, genpmu_cpuhp_fn offline);
+void genpmu_timer_setup(struct genpmu_timer *timer);
+void genpmu_timer_start(struct genpmu_timer *timer, u64 delay_ns);
+bool genpmu_timer_is_queued(struct genpmu_timer *timer);
+void genpmu_init_work(struct work_struct *work, work_func_t function);
+void genpmu_queue_work(struct work_struct *work);
+
+u64 genpmu_rdmsr(u32 msr);
+void genpmu_wrmsr(u32 msr, u64 value);
+u64 genpmu_rdpmc(u32 index);
+int genpmu_rdmsr_safe(u32 msr, u64 *value);
+int genpmu_wrmsr_safe(u32 msr, u64 value);
+int genpmu_rdpmc_safe(u32 index, u32 *low, u32 *high);
+unsigned long genpmu_read_cr4(void);
+void genpmu_cpuid(u32 leaf, u32 subleaf, u32 *registers);
+
+int genpmu_call_and_wait(unsigned int cpu, smp_call_func_t function, void *data);
+bool genpmu_cpu_online(unsigned int cpu);
+u32 genpmu_apic_id(unsigned int cpu);
+u32 genpmu_logical_core_id(unsigned int cpu);
+unsigned int genpmu_threads_per_core(void);
+bool genpmu_xen_domain(void);
+bool genpmu_irqs_disabled(void);
+
+void *genpmu_alloc_percpu(size_t size, size_t align);
+void *genpmu_this_cpu_ptr(void *base);
+void *genpmu_per_cpu_ptr(void *base, unsigned int cpu);
+void genpmu_raw_spin_lock_init(raw_spinlock_t *lock);
+unsigned long genpmu_raw_spin_lock_irqsave(raw_spinlock_t *lock);
+void genpmu_raw_spin_unlock_irqrestore(raw_spinlock_t *lock, unsigned long flags);
+
+unsigned int *genpmu_irq_counts(void);
+unsigned long genpmu_irqs_sum(void);
+bool genpmu_user_mode(struct pt_regs *regs);
+struct pt_regs *genpmu_irq_regs(void);
+struct pt_regs *genpmu_entry_regs(void);
+bool genpmu_on_task_stack(void);
+bool genpmu_is_kernel_thread(void);
+void genpmu_tracepoint_synchronize(void);
+
+void genpmu_sysfs_attr_init(struct attribute *attr);
+bool genpmu_ratelimit(void);
+bool genpmu_may_count_cpu(void);
+
+#endif

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! CPUs: their identity and topology, and calls to them.
+
+use crate::bindings;
+use kernel::{
+    cpu::{nr_cpu_ids, CpuId},
+    error::to_result,
+    prelude::*,
+};
+
+/// Every CPU that can ever be online.
+pub(crate) fn possible() -> impl Iterator<Item = CpuId> {
+    (0..nr_cpu_ids()).filter_map(CpuId::from_u32)
+}
+
+/// Whether a CPU is online at this moment.
+pub(crate) fn is_online(cpu: CpuId) -> bool {
+    // SAFETY: A `CpuId` is below `nr_cpu_ids`.
+    unsafe { bindings::genpmu_cpu_online(cpu.as_u32()) }
+}
+
+/// Whether cores have more than one thread, online or not.
+pub(crate) fn has_smt() -> bool {
+    // SAFETY: No requirements.
+    unsafe { bindings::genpmu_threads_per_core() > 1 }
+}
+
+/// For a CPU that has been online: a number that is the same for its core's threads, and its index among them.
+pub(crate) fn core_and_thread(cpu: CpuId) -> (CpuId, usize) {
+    let id = cpu.as_u32();
+    // SAFETY: A `CpuId` is below `nr_cpu_ids`, and on x86 each such CPU has per-CPU data.
+    let (core, apic) = unsafe {
+        (
+            bindings::genpmu_logical_core_id(id),
+            bindings::genpmu_apic_id(id),
+        )
+    };
+    (
+        CpuId::from_u32(core).unwrap_or(cpu),
+        usize::from(has_smt() && apic & 1 != 0),
+    )
+}
+
+/// EAX, EBX, ECX and EDX of a CPUID leaf on the current CPU.
+pub(crate) fn cpuid(leaf: u32, subleaf: u32) -> [u32; 4] {
+    let mut registers = [0; 4];
+    // SAFETY: The helper writes four words.
+    unsafe { bindings::genpmu_cpuid(leaf, subleaf, registers.as_mut_ptr()) };
+    registers
+}
+
+/// Runs `f` on a CPU, with interrupts off, and waits for it.
+///
+/// It fails if the CPU is offline, or if the caller has interrupts off. So one `f` never runs inside another.
+pub(crate) fn run_on<F: FnOnce() -> R + Send, R: Send>(cpu: CpuId, f: F) -> Result<R> {
+    /// # Safety
+    ///
+    /// `call` must point to a tuple of this type that nothing else uses meanwhile.
+    unsafe extern "C" fn run<F: FnOnce() -> R, R>(call: *mut c_void) {
+        // SAFETY: By the safety requirements.
+        let (f, result) = unsafe { &mut *call.cast::<(Option<F>, Option<R>)>() };
+        *result = f.take().map(|f| f());
+    }
+
+    // SAFETY: No requirements.
+    if unsafe { bindings::genpmu_irqs_disabled() } {
+        return Err(EDEADLK);
+    }
+    let mut call = (Some(f), None);
+    // SAFETY: The call waits, so `call` outlives `run` and is not used meanwhile. Its parts are `Send`.
+    to_result(unsafe {
+        bindings::genpmu_call_and_wait(cpu.as_u32(), Some(run::<F, R>), (&raw mut call).cast())
+    })?;
+    call.1.ok_or(ENXIO)
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Tells a backend of each interrupt that arrives in user mode.
+
+use super::numbered_sum;
+use crate::{
+    abstractions::{
+        local::Local64,
+        percpu::PerCpu,
+        perf::{Backend, Counters, Residents},
+    },
+    bindings,
+};
+use core::ptr;
+use kernel::{
+    error::to_result,
+    prelude::*,
+    sync::{
+        atomic::{Acquire, Atomic, Full, Release},
+        Arc,
+    },
+    types::Opaque,
+};
+
+/// How an interrupt came in.
+#[derive(Clone, Copy)]
+pub(crate) enum Entry {
+    /// One of [`super::Row::APIC_TIMER`].
+    Timer,
+    /// One of [`super::Row::IPI`].
+    Ipi,
+    /// One of [`super::Row::PLATFORM`].
+    Platform,
+    /// One of [`super::Row::NMI`].
+    Nmi,
+    /// A numbered line.
+    Line(u32),
+}
+
+/// Counters that split interrupts by the mode that was interrupted.
+pub(crate) trait UserInterrupts: Counters {
+    /// The current CPU was interrupted in user mode. This may run in NMI context.
+    fn interrupted(residents: Residents<'_, Self>, entry: Entry);
+}
+
+/// Whether this kernel can tell the mode that a reschedule IPI interrupted.
+pub(crate) const SUPPORTED: bool = !cfg!(CONFIG_UNWINDER_GUESS);
+
+/// Probes on the interrupt tracepoints, and an NMI handler. Only one set can exist at a time.
+///
+/// # Invariants
+///
+/// If [`CURRENT`] points to it, `nmi` is registered, and it is the data of the first `registered` probes of
+/// [`Self::for_each_probe`]. Otherwise nothing is registered.
+#[pin_data(PinnedDrop)]
+pub(crate) struct Probes<C: UserInterrupts> {
+    backend: Arc<Backend<C>>,
+    /// Each CPU's [`numbered_sum`] at its last handler. A shared line runs several for one interrupt.
+    last_sum: PerCpu<Local64>,
+    registered: Local64,
+    #[pin]
+    nmi: Opaque<bindings::nmiaction>,
+}
+
+// SAFETY: The probes can be removed from any thread.
+unsafe impl<C: UserInterrupts> Send for Probes<C> {}
+
+/// An NMI handler is given no data.
+static CURRENT: Atomic<*mut c_void> = Atomic::new(ptr::null_mut());
+
+const NMI_NAME: &CStr = c"genpmu";
+
+impl<C: UserInterrupts> Probes<C> {
+    pub(crate) fn new(backend: Arc<Backend<C>>) -> Result<Pin<KBox<Self>>> {
+        let last_sum = PerCpu::new(Local64::default)?;
+        let this = KBox::pin_init(
+            pin_init!(Self {
+                backend,
+                last_sum,
+                registered: Local64::default(),
+                nmi: Opaque::zeroed()
+            }),
+            GFP_KERNEL,
+        )?;
+        CURRENT
+            .cmpxchg(ptr::null_mut(), this.data(), Full)
+            .map_err(|_| EBUSY)?;
+
+        let nmi = this.nmi.get();
+        // SAFETY: `nmi` is zeroed and pinned. Dropping `this` unregisters it.
+        to_result(unsafe {
+            (*nmi).list = bindings::list_head {
+                next: &raw mut (*nmi).list,
+                prev: &raw mut (*nmi).list,
+            };
+            (*nmi).handler = Some(Self::on_nmi);
+            (*nmi).name = NMI_NAME.as_char_ptr();
+            bindings::__register_nmi_handler(bindings::NMI_LOCAL, nmi)
+        })?;
+
+        let mut result = Ok(());
+        Self::for_each_probe(&mut |tracepoint, probe| {
+            if result.is_ok() {
+                // SAFETY: The probe has the tracepoint's prototype. Dropping `this` unregisters it.
+                result = to_result(unsafe {
+                    bindings::tracepoint_probe_register(tracepoint, probe, this.data())
+                });
+                this.registered.add(result.is_ok().into());
+            }
+        });
+        result.map(|()| this)
+    }
+
+    fn data(&self) -> *mut c_void {
+        ptr::from_ref(self).cast_mut().cast()
+    }
+
+    /// Calls `f` with each interrupt tracepoint that this kernel has, and its probe.
+    fn for_each_probe(mut f: &mut Visitor<'_>) {
+        // SAFETY: The data is what `visit` needs, and outlives the call.
+        unsafe { bindings::for_each_kernel_tracepoint(Some(Self::visit), (&raw mut f).cast()) };
+    }
+
+    /// # Safety
+    ///
+    /// `tracepoint` must be valid, and `f` must point to an unused `&mut Visitor`.
+    unsafe extern "C" fn visit(tracepoint: *mut bindings::tracepoint, f: *mut c_void) {
+        // SAFETY: By the safety requirements.
+        let (name, f) = unsafe {
+            (
+                CStr::from_char_ptr((*tracepoint).name),
+                &mut *f.cast::<&mut Visitor<'_>>(),
+            )
+        };
+        let probe = match name.to_bytes().strip_suffix(b"_entry").unwrap_or_default() {
+            b"local_timer" => Self::on_timer as *mut c_void,
+            b"call_function" | b"call_function_single" | b"irq_work" => Self::on_ipi as *mut c_void,
+            b"reschedule" => Self::on_reschedule as *mut c_void,
+            b"spurious_apic"
+            | b"error_apic"
+            | b"x86_platform_ipi"
+            | b"thermal_apic"
+            | b"threshold_apic"
+            | b"deferred_error_apic" => Self::on_platform as *mut c_void,
+            b"irq_handler" => Self::on_line as *mut c_void,
+            _ => return,
+        };
+        f(tracepoint, probe);
+    }
+
+    /// # Safety
+    ///
+    /// `data` must be the data of a registered probe, which is running for an interrupt from user mode.
+    #[inline]
+    unsafe fn report(data: *mut c_void, entry: Entry) {
+        // SAFETY: Dropping a `Self` waits for its probes. The interrupt keeps this CPU's events from changing, and it
+        // cannot have come in the middle of a change.
+        C::interrupted(unsafe { (*data.cast::<Self>()).backend.residents() }, entry);
+    }
+
+    /// # Safety
+    ///
+    /// `data` must be the data of a registered probe, which is running for a `DEFINE_IDTENTRY_SYSVEC` handler.
+    #[inline]
+    unsafe fn on_vector(data: *mut c_void, entry: Entry) {
+        // SAFETY: Such a handler is on the task's stack only if it interrupted user mode (`call_on_irqstack_cond`).
+        unsafe {
+            if bindings::genpmu_on_task_stack() {
+                Self::report(data, entry);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::on_vector`].
+    unsafe extern "C" fn on_timer(data: *mut c_void, _vector: c_int) {
+        // SAFETY: By the safety requirements.
+        unsafe { Self::on_vector(data, Entry::Timer) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::on_vector`].
+    unsafe extern "C" fn on_ipi(data: *mut c_void, _vector: c_int) {
+        // SAFETY: By the safety requirements.
+        unsafe { Self::on_vector(data, Entry::Ipi) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::on_vector`].
+    unsafe extern "C" fn on_platform(data: *mut c_void, _vector: c_int) {
+        // SAFETY: By the safety requirements.
+        unsafe { Self::on_vector(data, Entry::Platform) }
+    }
+
+    /// This handler neither switches stacks nor publishes its registers, so it takes the unwinder to find them.
+    ///
+    /// # Safety
+    ///
+    /// `data` must be the data of a registered probe.
+    unsafe extern "C" fn on_reschedule(data: *mut c_void, _vector: c_int) {
+        // SAFETY: The helpers look only at the current stack, which holds the registers that they find.
+        unsafe {
+            if bindings::genpmu_on_task_stack()
+                && !bindings::genpmu_is_kernel_thread()
+                && is_user(bindings::genpmu_entry_regs())
+            {
+                Self::report(data, Entry::Ipi);
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `data` must be the data of a registered probe.
+    unsafe extern "C" fn on_line(data: *mut c_void, irq: c_int, _: *mut bindings::irqaction) {
+        // SAFETY: `common_interrupt` publishes its registers while the handlers run, and at other times there are none.
+        unsafe {
+            if is_user(bindings::genpmu_irq_regs()) {
+                let (last, sum) = (
+                    (*data.cast::<Self>()).last_sum.here(),
+                    numbered_sum().into(),
+                );
+                if last.get() != sum {
+                    last.set(sum);
+                    Self::report(data, Entry::Line(irq as u32));
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    ///
+    /// Only `nmi_handle` may call this, for the action of a `Self`.
+    unsafe extern "C" fn on_nmi(_kind: c_uint, regs: *mut bindings::pt_regs) -> c_int {
+        const NMI_DONE: c_int = 0;
+        // SAFETY: The registers are the NMI's. By the invariant, `CURRENT` is the `Self`.
+        unsafe {
+            if is_user(regs) {
+                Self::report(CURRENT.load(Acquire), Entry::Nmi);
+            }
+        }
+        NMI_DONE
+    }
+}
+
+#[pinned_drop]
+impl<C: UserInterrupts> PinnedDrop for Probes<C> {
+    fn drop(self: Pin<&mut Self>) {
+        if CURRENT.load(Acquire) != self.data() {
+            return;
+        }
+        let mut registered = 0..self.registered.get();
+        Self::for_each_probe(&mut |tracepoint, probe| {
+            if registered.next().is_some() {
+                // SAFETY: By the invariant, this probe is registered.
+                unsafe { bindings::tracepoint_probe_unregister(tracepoint, probe, self.data()) };
+            }
+        });
+        // SAFETY: Both may sleep, as a drop may. Each waits until no handler of its kind is running.
+        unsafe {
+            bindings::unregister_nmi_handler(bindings::NMI_LOCAL, NMI_NAME.as_char_ptr());
+            bindings::genpmu_tracepoint_synchronize();
+        }
+        CURRENT.store(ptr::null_mut(), Release);
+    }
+}
+
+type Visitor<'a> = dyn FnMut(*mut bindings::tracepoint, *mut c_void) + 'a;
+
+/// # Safety
+///
+/// `regs` must be null or valid.
+#[inline]
+unsafe fn is_user(regs: *mut bindings::pt_regs) -> bool {
+    // SAFETY: By the safety requirements.
+    !regs.is_null() && unsafe { bindings::genpmu_user_mode(regs) }
+}

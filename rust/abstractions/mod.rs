@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Safe wrappers for the kernel interfaces that `kernel` lacks. All of the module's unsafe code is here.
+//!
+//! The guarantees that the `SAFETY` comments cite are those of `kernel/events/core.c` unless they name another file.
+
+pub(crate) mod cpu;
+pub(crate) mod irq;
+pub(crate) mod local;
+pub(crate) mod modules;
+pub(crate) mod msr;
+pub(crate) mod percpu;
+pub(crate) mod perf;
+pub(crate) mod sysfs;
+
+use crate::bindings;
+
+/// Whether the module's rate limit allows another line in the log.
+pub(crate) fn may_log() -> bool {
+    // SAFETY: No requirements.
+    unsafe { bindings::genpmu_ratelimit() }
+}

@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Per-CPU data, and the lock for what CPUs share inside the scheduler.
+
+use super::cpu;
+use crate::bindings;
+use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
+use kernel::{cpu::CpuId, prelude::*, types::Opaque};
+
+/// A pinned `T` for each possible CPU.
+///
+/// # Invariants
+///
+/// `base` is a per-CPU allocation that this owns, with an initialised `T` for each CPU below `nr_cpu_ids`. On x86 those
+/// are the possible CPUs (`topology_init_possible_cpus`).
+pub(crate) struct PerCpu<T> {
+    base: NonNull<T>,
+}
+
+// SAFETY: It owns its `T`s.
+unsafe impl<T: Send> Send for PerCpu<T> {}
+// SAFETY: A shared reference gives only shared references to them.
+unsafe impl<T: Sync> Sync for PerCpu<T> {}
+
+impl<T> PerCpu<T> {
+    pub(crate) fn new<I: PinInit<T>>(init: impl Fn() -> I) -> Result<Self>
+    where
+        T: 'static,
+    {
+        // SAFETY: A type's size and alignment are a valid request.
+        let base = unsafe { bindings::genpmu_alloc_percpu(size_of::<T>(), align_of::<T>()) };
+        let this = Self {
+            base: NonNull::new(base.cast()).ok_or(ENOMEM)?,
+        };
+        for cpu in cpu::possible() {
+            // SAFETY: The slot is valid and unused. The reference ends here, and the value is dropped in place.
+            let slot: &'static mut MaybeUninit<T> = unsafe { &mut *this.slot(cpu).cast() };
+            let Ok(_) = slot.write_pin_init(init());
+        }
+        // INVARIANT: The loop cannot fail, and it covered every CPU.
+        Ok(this)
+    }
+
+    fn slot(&self, cpu: CpuId) -> *mut T {
+        // SAFETY: `base` is a per-CPU address and `cpu` is possible.
+        unsafe { bindings::genpmu_per_cpu_ptr(self.base.as_ptr().cast(), cpu.as_u32()).cast() }
+    }
+
+    pub(crate) fn get(&self, cpu: CpuId) -> &T {
+        // SAFETY: By the invariant.
+        unsafe { &*self.slot(cpu) }
+    }
+
+    /// The `T` of the CPU that the caller is on, or was on if it can migrate.
+    #[inline]
+    pub(crate) fn here(&self) -> &T {
+        // SAFETY: By the invariant, since a running CPU is possible.
+        unsafe { &*bindings::genpmu_this_cpu_ptr(self.base.as_ptr().cast()).cast() }
+    }
+}
+
+impl<T> Drop for PerCpu<T> {
+    fn drop(&mut self) {
+        for cpu in cpu::possible() {
+            // SAFETY: By the invariant, and nothing borrows from `self` any more.
+            unsafe { self.slot(cpu).drop_in_place() };
+        }
+        // SAFETY: By the invariant, the allocation is ours.
+        unsafe { bindings::free_percpu(self.base.as_ptr().cast()) };
+    }
+}
+
+/// A lock that never sleeps, even on `PREEMPT_RT`, and turns interrupts off.
+#[pin_data]
+pub(crate) struct RawSpinLock<T> {
+    #[pin]
+    lock: Opaque<bindings::raw_spinlock_t>,
+    data: UnsafeCell<T>,
+}
+
+// SAFETY: The C lock can be moved between threads while it is not held.
+unsafe impl<T: Send> Send for RawSpinLock<T> {}
+// SAFETY: The lock gives `data` to one thread at a time.
+unsafe impl<T: Send> Sync for RawSpinLock<T> {}
+
+impl<T> RawSpinLock<T> {
+    pub(crate) fn new(data: T) -> impl PinInit<Self> {
+        pin_init!(Self {
+            // SAFETY: `lock` is valid for writes.
+            lock <- Opaque::ffi_init(|lock| unsafe { bindings::genpmu_raw_spin_lock_init(lock) }),
+            data: UnsafeCell::new(data),
+        })
+    }
+
+    pub(crate) fn with<R>(&self, f: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: The lock is initialised.
+        let flags = unsafe { bindings::genpmu_raw_spin_lock_irqsave(self.lock.get()) };
+        // SAFETY: The lock is held, and it is not recursive.
+        let result = f(unsafe { &mut *self.data.get() });
+        // SAFETY: It was taken above, with these flags.
+        unsafe { bindings::genpmu_raw_spin_unlock_irqrestore(self.lock.get(), flags) };
+        result
+    }
+}

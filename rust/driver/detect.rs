@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Finds out, at load time, which kinds of core there are and what the kernel's driver makes of them.
+
+use crate::{
+    abstractions::{
+        cpu::{self, cpuid},
+        perf::KernelCounter,
+    },
+    engine::{
+        catalogue::Catalogue,
+        cpu::{CoreType, Cpu, Signature},
+        event::Event,
+        hal::Layout,
+    },
+};
+use kernel::{cpu::CpuId, prelude::*, str::CString};
+
+/// One kind of core that has counters.
+pub(crate) struct Kind {
+    pub(crate) catalogue: Catalogue,
+    pub(super) layout: Layout,
+    /// The kernel's PMU for these cores.
+    pub(super) driver: Option<Driver>,
+}
+
+/// The kernel's own driver for one kind of core.
+#[derive(Clone, Copy)]
+pub(super) struct Driver {
+    /// The number of its PMU.
+    pub(super) number: u32,
+    /// False if an event that it opened stayed at 0.
+    pub(super) counts: bool,
+    /// Whether it ignores `config1` on an offcore event, as it does on a model that it does not know.
+    pub(super) ignores_offcore: bool,
+}
+
+pub(crate) struct Machine {
+    pub(super) signature: Signature,
+    /// Whether the kernel drives the counters of any core.
+    pub(super) has_driver: bool,
+    kinds: KVec<Kind>,
+}
+
+impl Machine {
+    /// Looks at the CPUs that are online. `find_pmu` gives the number of one of the kernel's PMUs.
+    pub(crate) fn detect(find_pmu: impl Fn(&CStr) -> Option<u32>) -> Result<Self> {
+        let mut numbers = [None; CoreType::ALL.len()];
+        for (number, core_type) in numbers.iter_mut().zip(CoreType::ALL) {
+            *number = find_pmu(&pmu_name("cpu", core_type)?);
+        }
+        let mut machine = Self {
+            signature: Cpu::identify(cpuid).signature,
+            has_driver: numbers.iter().any(Option::is_some),
+            kinds: KVec::new(),
+        };
+
+        for cpu in cpu::possible() {
+            let Ok(Some(catalogue)) = cpu::run_on(cpu, || Catalogue::of(Cpu::identify(cpuid)))
+            else {
+                continue;
+            };
+            let core_type = catalogue.cpu.core_type;
+            if machine.kind(core_type).is_none() {
+                let driver = numbers[core_type as usize]
+                    .map(|number| Driver::examine(number, &catalogue, cpu));
+                let layout = Layout::of(&catalogue, cpu::has_smt());
+                machine.kinds.push(
+                    Kind {
+                        catalogue,
+                        layout,
+                        driver,
+                    },
+                    GFP_KERNEL,
+                )?;
+            }
+        }
+        Ok(machine)
+    }
+
+    pub(super) fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        self.kinds.iter()
+    }
+
+    pub(crate) fn kind(&self, core_type: CoreType) -> Option<&Kind> {
+        self.kinds()
+            .find(|kind| kind.catalogue.cpu.core_type == core_type)
+    }
+
+    /// Whether the hardware events are on PMUs of their own, one for each kind of core.
+    pub(super) fn is_hybrid(&self) -> bool {
+        self.kinds()
+            .any(|kind| kind.catalogue.cpu.core_type != CoreType::Uniform)
+    }
+}
+
+impl Driver {
+    /// Whatever cannot be found out, because the counters are busy, goes in the driver's favour.
+    fn examine(number: u32, catalogue: &Catalogue, cpu: CpuId) -> Self {
+        let open = |config, config1| KernelCounter::new(number, [config, config1, 0, 0], cpu).ok();
+        let count = catalogue
+            .row(Event::Instructions)
+            .and_then(|row| open(row.encoding.config, 0)?.read());
+        // No model accepts this value.
+        let offcore = catalogue
+            .model
+            .offcore
+            .first()
+            .and_then(|register| open(register.select.into(), u64::MAX));
+        Self {
+            number,
+            counts: count != Some(0),
+            ignores_offcore: offcore.is_some(),
+        }
+    }
+}
+
+/// The name of a core type's PMU, genpmu's or the kernel's.
+pub(crate) fn pmu_name(stem: &str, core_type: CoreType) -> Result<CString> {
+    CString::try_from_fmt(format_args!("{stem}{}", core_type.suffix()))
+}

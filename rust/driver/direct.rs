@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The direct path: genpmu reserves the counters and programs them itself.
+//!
+//! This file decides whether an event may take the path, and holds the reservation. [`cpu`] has what happens on each
+//! CPU, and [`hazards`] what can make the path unsafe while events are open.
+
+mod cpu;
+mod hazards;
+
+pub(crate) use hazards::KvmWatcher;
+
+use self::hazards::Hazards;
+use super::{
+    detect::{Kind, Machine},
+    tally::{self, Dial, Meter},
+    usage::Usage,
+};
+use crate::{
+    abstractions::{
+        cpu::possible,
+        msr::{self, Reservation},
+        percpu::PerCpu,
+        perf::{self, Backend, Counters, Event, Local, NewEvent},
+    },
+    engine::{
+        cpu::CoreType,
+        encoding::Encoding,
+        hal::rdpmc_index,
+        models::Scheme,
+        placement::{NotDirect, Placement, Rings},
+    },
+};
+use core::fmt;
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::atomic::{Atomic, Relaxed},
+};
+
+/// Why an event does not take the direct path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    NotAsked,
+    Unguarded,
+    Busy,
+    Firmware,
+    Faults,
+    Dead,
+    UserRdpmc,
+    KvmIntel,
+    KvmAmd,
+    KvmMediated,
+    Sampling,
+    Filter,
+    NotPermitted,
+    ForeignGroup,
+    Event(NotDirect),
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotAsked => "genpmu was loaded without direct=1",
+            Self::Unguarded => "from PerfMon version 6, reserving the counters does not keep the kernel's driver off them",
+            Self::Busy => "the NMI watchdog (kernel.nmi_watchdog) or another perf user holds the counters",
+            Self::Firmware => "firmware or a tool has enabled a counter",
+            Self::Faults => "CPUID promises counters, but their registers fault",
+            Self::Dead => "CPUID promises counters, but they do not count",
+            Self::UserRdpmc => "tasks could read the running counters, since the core PMU's rdpmc file is 2",
+            Self::KvmIntel => "kvm_intel is loaded, and direct counting cannot tell guests from the host",
+            Self::KvmAmd => "kvm_amd is loaded, and direct counting cannot exclude guests",
+            Self::KvmMediated => "kvm_amd may hand the counters to guests (enable_mediated_pmu)",
+            Self::Sampling => "direct counting cannot sample",
+            Self::Filter => "direct counting cannot exclude the host or the idle task",
+            Self::NotPermitted => "counting the core's other thread needs CAP_PERFMON or perf_event_paranoid 0",
+            Self::ForeignGroup => "its group belongs to another PMU",
+            Self::Event(why) => return why.fmt(f),
+        })
+    }
+}
+
+pub(crate) struct Direct {
+    pub(crate) machine: Machine,
+    /// What rules the path out for as long as the module is loaded.
+    ruled_out: Option<Obstacle>,
+    reservation: Usage<Reservation>,
+    /// Whether a probe has shown that the counters work. Only the holder of the reservation sets it.
+    proven: Atomic<bool>,
+    hazards: Hazards,
+    cpus: PerCpu<cpu::Shared>,
+    /// The number of each core type's genpmu PMU, once it is registered.
+    numbers: [Atomic<u32>; CoreType::ALL.len()],
+}
+
+/// A direct event, or one that never runs.
+#[derive(Default)]
+pub(crate) struct Counting {
+    pub(super) placement: Placement,
+    dial: Dial,
+    /// The hazards that stop it.
+    fears: u8,
+    /// Whether it is a user of the reservation.
+    reserved: bool,
+}
+
+impl Meter for Counting {
+    #[inline]
+    fn dial(&self) -> &Dial {
+        &self.dial
+    }
+
+    #[inline]
+    fn read(&self, meter: u32) -> u64 {
+        msr::count(rdpmc_index(cpu::seat(meter).slot.into()))
+    }
+}
+
+impl Counting {
+    /// Whether the event can ever run.
+    pub(super) fn is_direct(&self) -> bool {
+        self.reserved
+    }
+}
+
+impl Direct {
+    pub(crate) fn new(machine: Machine, asked: bool) -> Result<Self> {
+        let is_unguarded = |kind: &Kind| {
+            kind.catalogue.model.scheme == Scheme::Intel && kind.catalogue.counters.version >= 6
+        };
+        let ruled_out = match machine.has_driver {
+            true if !asked => Some(Obstacle::NotAsked),
+            true if machine.kinds().any(is_unguarded) => Some(Obstacle::Unguarded),
+            _ => None,
+        };
+        Ok(Self {
+            machine,
+            ruled_out,
+            reservation: Usage::new()?,
+            proven: Atomic::new(false),
+            hazards: Hazards::new(),
+            cpus: PerCpu::new(cpu::Shared::new)?,
+            numbers: CoreType::ALL.map(|_| Atomic::new(0)),
+        })
+    }
+
+    /// Whether any event could ever take the path.
+    pub(crate) fn is_possible(&self) -> bool {
+        self.ruled_out.is_none() && self.machine.kinds().next().is_some()
+    }
+
+    /// Whether direct events hold the counters.
+    pub(super) fn is_counting(&self) -> bool {
+        self.reservation.is_used()
+    }
+
+    /// Whether a CPU has been seen to be of this type.
+    pub(super) fn is_of_type(&self, cpu: CpuId, core_type: CoreType) -> bool {
+        self.cpus.get(cpu).core_type() == Some(core_type)
+    }
+
+    pub(crate) fn set_number(&self, core_type: CoreType, number: u32) {
+        self.numbers[core_type as usize].store(number, Relaxed);
+    }
+
+    /// What an event would need, unless something keeps it off the path. It reserves nothing.
+    pub(super) fn place(
+        &self,
+        kind: &Kind,
+        encoding: Encoding,
+        event: &NewEvent<'_, Counting>,
+    ) -> Result<Counting, Obstacle> {
+        self.ruled_out.map_or(Ok(()), Err)?;
+        if event.wants_samples() {
+            return Err(Obstacle::Sampling);
+        }
+        if event.excludes_host() || event.excludes_idle() {
+            return Err(Obstacle::Filter);
+        }
+        let rings = Rings {
+            user: !event.excludes_user(),
+            kernel: !event.excludes_kernel(),
+        };
+        let placement = Placement::of(&kind.catalogue, encoding, rings)
+            .and_then(|placement| kind.layout.confine(placement))
+            .map_err(Obstacle::Event)?;
+        if placement.both_threads && kind.layout.smt && !event.may_count_cpu() {
+            return Err(Obstacle::NotPermitted);
+        }
+        let fears = hazards::feared(event.excludes_guest());
+        self.hazards.check(fears)?;
+        Ok(Counting {
+            placement,
+            fears,
+            ..Counting::default()
+        })
+    }
+
+    /// Makes a placed event a user of the counters. The first reserves them.
+    pub(super) fn admit(backend: &Backend<Self>, event: Counting) -> Result<Counting, Obstacle> {
+        backend.reservation.enter(|| {
+            let reservation = backend.reserve()?;
+            Self::examine(backend, true).map(|()| reservation)
+        })?;
+        Ok(Counting {
+            reserved: true,
+            ..event
+        })
+    }
+
+    /// What would keep a plain counting event off the path now. With `probe` it may program the counters to find out.
+    pub(crate) fn obstacle(backend: &Backend<Self>, probe: bool) -> Result<(), Obstacle> {
+        backend.ruled_out.map_or(Ok(()), Err)?;
+        backend.reservation.inspect(|held| {
+            if !held {
+                // Anyone may read `status`, so without a probe the kernel's driver is kept out only for an instant.
+                let _reservation = Some(backend.reserve()?).filter(|_| probe);
+                Self::examine(backend, probe)?;
+            }
+            backend.hazards.check(hazards::feared(false))
+        })
+    }
+
+    fn reserve(&self) -> Result<Reservation, Obstacle> {
+        let layout = &self.machine.kinds().next().ok_or(Obstacle::Dead)?.layout;
+        Reservation::new(layout.counter(0), layout.select(0)).ok_or(Obstacle::Busy)
+    }
+
+    /// Looks at the counters of the current CPU, while no event has them.
+    fn examine(backend: &Backend<Self>, probe: bool) -> Result<(), Obstacle> {
+        let probe = probe && !backend.proven.load(Relaxed);
+        backend
+            .on(CpuId::current(), |local| cpu::examine(local, probe))
+            .unwrap_or(Err(Obstacle::Busy))?;
+        if probe {
+            backend.proven.store(true, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Has perf's core offer a CPU's events to [`Counters::add`] again, so that their running times stay true.
+    fn reschedule(&self, cpu: CpuId) {
+        if let Some(core_type) = self.cpus.get(cpu).core_type() {
+            // This fails for a CPU that is offline, and so has no events, or for want of memory. Each tick tries again.
+            let _ = perf::reschedule(self.numbers[core_type as usize].load(Relaxed), cpu);
+        }
+    }
+}
+
+impl Counters for Direct {
+    type Event = Counting;
+    type Cpu = cpu::State;
+
+    fn inherit(&self, parent: &Counting) -> Counting {
+        if parent.reserved {
+            self.reservation.share();
+        }
+        Counting {
+            dial: parent.dial.idle_copy(),
+            ..*parent
+        }
+    }
+
+    fn destroy(backend: &Backend<Self>, event: Counting) {
+        if event.reserved {
+            backend.reservation.leave(|| {
+                for cpu in possible().filter(|&cpu| backend.cpus.get(cpu).is_running()) {
+                    // A CPU that has gone offline has parked its counters itself.
+                    let _ = backend.on(cpu, cpu::park_if_idle);
+                }
+            });
+        }
+    }
+
+    #[inline]
+    fn add(local: &mut Local<'_, Self>, event: &Event<Counting>) -> bool {
+        cpu::add(local, event)
+    }
+
+    #[inline]
+    fn del(local: &mut Local<'_, Self>, event: &Event<Counting>) {
+        cpu::del(local, event);
+    }
+
+    fn start(event: &Event<Counting>) {
+        tally::start(event);
+    }
+
+    fn stop(event: &Event<Counting>) {
+        tally::stop(event);
+    }
+
+    #[inline]
+    fn read(event: &Event<Counting>) {
+        tally::fold(event);
+    }
+
+    fn tick(local: &mut Local<'_, Self>) {
+        cpu::tick(local);
+    }
+
+    fn work(backend: &Backend<Self>) {
+        hazards::evict_if_due(backend);
+        cpu::take_turns(backend);
+    }
+
+    fn hotplug(local: &mut Local<'_, Self>) {
+        cpu::hotplug(local);
+    }
+
+    fn suspend(local: &mut Local<'_, Self>) {
+        cpu::suspend(local);
+    }
+
+    fn resume(local: &mut Local<'_, Self>) {
+        cpu::resume(local);
+    }
+}

@@ -1,0 +1,384 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Direct counting on one CPU.
+//!
+//! A CPU's counters start running at its first event. They are parked, as they were found, when the last event closes,
+//! when the CPU goes offline, and when no event has needed them for a whole tick.
+
+use super::{hazards, Counting, Direct, Obstacle};
+use crate::{
+    abstractions::{
+        cpu::{core_and_thread, cpuid, possible},
+        percpu::RawSpinLock,
+        perf::{Backend, Event, Local, Residents},
+    },
+    driver::{
+        registers::{Registers, Unproven},
+        tally,
+    },
+    engine::{
+        bank::Tenants,
+        cpu::{CoreType, Cpu},
+        probe,
+        thread::{Core, CoreRegisters, Seat, Taken, Thread},
+    },
+};
+use kernel::{
+    cpu::CpuId,
+    prelude::*,
+    sync::atomic::{Acquire, Atomic, Full, Relaxed, Release},
+    time::Delta,
+};
+
+/// How often counts are folded and hazards looked for. The narrowest counters take over a minute to wrap.
+const TICK: Delta = Delta::from_secs(1);
+/// How long a thread waits for a register of its core before its sibling has to give it up.
+const TURN: Delta = Delta::from_millis(10);
+
+const NOBODY: u32 = u32::MAX;
+
+/// What only the CPU itself uses.
+#[derive(Default)]
+pub(crate) struct State {
+    /// Nothing if the CPU has no counters that genpmu knows.
+    unit: Option<Unit>,
+}
+
+struct Unit {
+    thread: Thread,
+    width: u8,
+    cpu: CpuId,
+    /// Whose [`Shared`] has this CPU's core's registers.
+    core: CpuId,
+    running: bool,
+    /// The bank's clock at the last tick.
+    last_clock: u32,
+}
+
+/// What other CPUs use too.
+#[pin_data]
+pub(super) struct Shared {
+    core_type: Atomic<u32>,
+    running: Atomic<bool>,
+    /// The core whose register this CPU waits for.
+    waiting_for: Atomic<u32>,
+    /// The core that this CPU is a thread of.
+    core: Atomic<u32>,
+    /// The only CPU that may take the registers of the core that has this number.
+    turn: Atomic<u32>,
+    #[pin]
+    registers: RawSpinLock<CoreRegisters>,
+}
+
+impl Shared {
+    pub(super) fn new() -> impl PinInit<Self> {
+        pin_init!(Self {
+            core_type: Atomic::new(NOBODY),
+            running: Atomic::new(false),
+            waiting_for: Atomic::new(NOBODY),
+            core: Atomic::new(NOBODY),
+            turn: Atomic::new(NOBODY),
+            registers <- RawSpinLock::new(CoreRegisters::default()),
+        })
+    }
+
+    pub(super) fn core_type(&self) -> Option<CoreType> {
+        CoreType::ALL
+            .get(self.core_type.load(Relaxed) as usize)
+            .copied()
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        self.running.load(Acquire)
+    }
+}
+
+/// The way to a core's registers. Most events never take it, so it looks nothing up before it must.
+struct CoreOf<'a>(&'a Direct, CpuId);
+
+impl Core for CoreOf<'_> {
+    fn with<R>(&self, f: impl FnOnce(&mut CoreRegisters) -> R) -> R {
+        self.0.cpus.get(self.1).registers.with(f)
+    }
+}
+
+/// A CPU's events, and the width of its counters.
+struct Seated<'a, 'b>(&'a Residents<'b, Direct>, u8);
+
+impl Tenants for Seated<'_, '_> {
+    fn pause(&self) {
+        self.0.iter().for_each(tally::detach);
+    }
+
+    fn resume(&self, moved: impl Fn(usize) -> usize) {
+        for event in self.0.iter() {
+            let old = last_seat(event);
+            tally::attach(
+                event,
+                meter(Seat {
+                    slot: moved(old.slot.into()) as u8,
+                    ..old
+                }),
+                self.1,
+            );
+        }
+    }
+}
+
+#[inline]
+fn meter(seat: Seat) -> u32 {
+    u32::from_le_bytes([seat.slot, seat.offcore, 0, 0])
+}
+
+#[inline]
+pub(super) fn seat(meter: u32) -> Seat {
+    let [slot, offcore, ..] = meter.to_le_bytes();
+    Seat { slot, offcore }
+}
+
+#[inline]
+fn last_seat(event: &Event<Counting>) -> Seat {
+    seat(event.data().dial.meter())
+}
+
+#[inline]
+pub(super) fn add(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> bool {
+    let (data, last) = (event.data(), last_seat(event));
+    let is_safe = !local.backend().hazards.any(data.fears);
+    match &mut local.state.unit {
+        Some(unit) if is_safe && unit.thread.is_ready(&data.placement, last) => {
+            unit.thread.retake(&data.placement, last);
+            tally::attach(event, meter(last), unit.width);
+            true
+        }
+        _ => add_afresh(local, event).is_some(),
+    }
+}
+
+/// Adds an event that needs more than the counter that it last had.
+#[inline(never)]
+fn add_afresh(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Option<()> {
+    let (backend, data) = (local.backend(), event.data());
+    let running = local.state.unit.as_ref()?.running;
+    if !data.is_direct()
+        || ((!running || backend.hazards.any(data.fears))
+            && backend.hazards.check(data.fears).is_err())
+    {
+        return None;
+    }
+    if !running {
+        power_on(local)?;
+    }
+
+    let unit = local.state.unit.as_mut()?;
+    let yields = unit.thread.needs_core(&data.placement) && !event.is_pinned() && {
+        let turn = backend.cpus.get(unit.core).turn.load(Relaxed);
+        turn != NOBODY && turn != unit.cpu.as_u32()
+    };
+    let (core, tenants) = (
+        CoreOf(backend, unit.core),
+        Seated(&local.residents, unit.width),
+    );
+    let result = match yields {
+        true => Err(Taken::OnThread),
+        false => unit.thread.add(
+            &mut Registers,
+            &core,
+            &tenants,
+            &data.placement,
+            last_seat(event),
+        ),
+    };
+    match result {
+        Ok(seat) => {
+            tally::attach(event, meter(seat), unit.width);
+            return Some(());
+        }
+        Err(Taken::BySibling)
+            if backend
+                .cpus
+                .here()
+                .waiting_for
+                .xchg(unit.core.as_u32(), Full)
+                == NOBODY =>
+        {
+            local.set_timer(TURN)
+        }
+        Err(_) => {}
+    }
+    if !local.is_online() {
+        park_if_idle(local);
+    }
+    None
+}
+
+#[inline]
+pub(super) fn del(local: &mut Local<'_, Direct>, event: &Event<Counting>) {
+    tally::detach(event);
+    let backend = local.backend();
+    if let Some(unit) = &mut local.state.unit {
+        unit.thread.remove(
+            &mut Registers,
+            &CoreOf(backend, unit.core),
+            &event.data().placement,
+            last_seat(event),
+        );
+    }
+    if !local.is_online() {
+        park_if_idle(local);
+    }
+}
+
+fn power_on(local: &mut Local<'_, Direct>) -> Option<()> {
+    let backend = local.backend();
+    let unit = local.state.unit.as_mut()?;
+    // Firmware may use a counter on this CPU only.
+    if unit.thread.in_use(&mut Registers) {
+        return None;
+    }
+    unit.thread
+        .power_on(&mut Registers, &CoreOf(backend, unit.core));
+    unit.running = true;
+    backend.cpus.here().running.store(true, Relaxed);
+    local.set_timer(TICK);
+    Some(())
+}
+
+#[cold]
+pub(super) fn park_if_idle(local: &mut Local<'_, Direct>) {
+    let backend = local.backend();
+    let Some(unit) = local
+        .state
+        .unit
+        .as_mut()
+        .filter(|unit| unit.running && unit.thread.bank.is_idle())
+    else {
+        return;
+    };
+    unit.thread
+        .power_off(&mut Registers, &CoreOf(backend, unit.core));
+    unit.running = false;
+    local.cancel_timer();
+    let shared = backend.cpus.here();
+    shared.waiting_for.store(NOBODY, Relaxed);
+    shared.running.store(false, Release);
+}
+
+pub(super) fn tick(local: &mut Local<'_, Direct>) {
+    let backend = local.backend();
+    let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) else {
+        return;
+    };
+    local.residents.iter().for_each(tally::fold);
+
+    let in_danger = backend.hazards.check(hazards::feared(false)).is_err()
+        || local
+            .residents
+            .iter()
+            .any(|event| backend.hazards.any(event.data().fears));
+    if in_danger {
+        backend.hazards.request_eviction();
+    }
+    let is_waiting = backend.cpus.here().waiting_for.load(Relaxed) != NOBODY;
+    if in_danger || is_waiting {
+        backend.schedule_work();
+    }
+
+    let clock = unit.thread.bank.clock();
+    let is_unused = core::mem::replace(&mut unit.last_clock, clock) == clock && !is_waiting;
+    local.set_timer(TICK);
+    if is_unused {
+        park_if_idle(local);
+    }
+}
+
+/// Gives each CPU that waits for a register of its core a turn with it. The sibling's events have no cause to rotate, so
+/// they would keep it for ever.
+pub(super) fn take_turns(backend: &Backend<Direct>) {
+    for waiter in possible() {
+        let Some(core) = CpuId::from_u32(backend.cpus.get(waiter).waiting_for.load(Relaxed)) else {
+            continue;
+        };
+        let turn = &backend.cpus.get(core).turn;
+        turn.store(waiter.as_u32(), Relaxed);
+        possible()
+            .filter(|&cpu| {
+                cpu != waiter && backend.cpus.get(cpu).core.load(Relaxed) == core.as_u32()
+            })
+            .for_each(|sibling| backend.reschedule(sibling));
+        backend.cpus.get(waiter).waiting_for.store(NOBODY, Relaxed);
+        backend.reschedule(waiter);
+        turn.store(NOBODY, Relaxed);
+    }
+}
+
+pub(super) fn hotplug(local: &mut Local<'_, Direct>) {
+    match &local.state.unit {
+        None => identify(local),
+        Some(unit) if unit.running => local.set_timer(TICK),
+        Some(_) => {}
+    }
+    park_if_idle(local);
+}
+
+fn identify(local: &mut Local<'_, Direct>) {
+    let (backend, cpu) = (local.backend(), CpuId::current());
+    let core_type = Cpu::identify(cpuid).core_type;
+    let (core, index) = core_and_thread(cpu);
+    let shared = backend.cpus.here();
+    shared.core_type.store(core_type as u32, Relaxed);
+    shared.core.store(core.as_u32(), Relaxed);
+    local.state.unit = backend.machine.kind(core_type).map(|kind| Unit {
+        thread: Thread::new(kind.layout, index),
+        width: kind.catalogue.counters.width,
+        cpu,
+        core,
+        running: false,
+        last_clock: 0,
+    });
+}
+
+pub(super) fn suspend(local: &mut Local<'_, Direct>) {
+    let backend = local.backend();
+    if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
+        Seated(&local.residents, unit.width).pause();
+        unit.thread
+            .power_off(&mut Registers, &CoreOf(backend, unit.core));
+    }
+}
+
+pub(super) fn resume(local: &mut Local<'_, Direct>) {
+    let backend = local.backend();
+    if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
+        unit.thread
+            .power_on(&mut Registers, &CoreOf(backend, unit.core));
+        Seated(&local.residents, unit.width).resume(|slot| slot);
+    }
+}
+
+/// Checks that this CPU's counters are there and free, and with `probe` that they count. No event may have them.
+pub(super) fn examine(local: &mut Local<'_, Direct>, probe: bool) -> Result<(), Obstacle> {
+    let backend = local.backend();
+    let unit = local.state.unit.as_mut().ok_or(Obstacle::Busy)?;
+    let mut registers = Unproven::default();
+    let in_use = unit.thread.in_use(&mut registers);
+    let mut counts = true;
+    if probe && !in_use {
+        let kind = backend
+            .cpus
+            .here()
+            .core_type()
+            .and_then(|core_type| backend.machine.kind(core_type));
+        probe::read_counters(&mut registers, &unit.thread);
+        counts = !registers.faulted
+            && kind.is_some_and(|kind| {
+                probe::counters_count(&mut registers, &kind.catalogue, &mut unit.thread)
+            });
+    }
+    match (registers.faulted, in_use, counts) {
+        (true, _, _) => Err(Obstacle::Faults),
+        (_, true, _) => Err(Obstacle::Firmware),
+        (_, _, false) => Err(Obstacle::Dead),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What can begin to spoil direct counting while events are open. Those that it would spoil stop until it ends.
+
+use super::{cpu, Direct, Obstacle};
+use crate::abstractions::{
+    cpu::possible,
+    modules::{State, Watcher},
+    msr,
+    perf::Backend,
+};
+use kernel::{
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Full, Relaxed},
+        Arc,
+    },
+};
+
+const USER_RDPMC: u8 = 1 << 0;
+const KVM_INTEL: u8 = 1 << 1;
+const KVM_MEDIATED: u8 = 1 << 2;
+const KVM_AMD: u8 = 1 << 3;
+
+const OBSTACLES: [(u8, Obstacle); 4] = [
+    (USER_RDPMC, Obstacle::UserRdpmc),
+    (KVM_INTEL, Obstacle::KvmIntel),
+    (KVM_MEDIATED, Obstacle::KvmMediated),
+    (KVM_AMD, Obstacle::KvmAmd),
+];
+
+/// The hazards that stop an event.
+pub(super) fn feared(excludes_guest: bool) -> u8 {
+    USER_RDPMC | KVM_INTEL | KVM_MEDIATED | if excludes_guest { KVM_AMD } else { 0 }
+}
+
+pub(super) struct Hazards {
+    present: Atomic<u32>,
+    /// Whether a tick has found events that should have stopped.
+    eviction_due: Atomic<bool>,
+}
+
+impl Hazards {
+    pub(super) fn new() -> Self {
+        Self {
+            present: Atomic::new(0),
+            eviction_due: Atomic::new(false),
+        }
+    }
+
+    /// Whether any of these was present when last seen.
+    #[inline]
+    pub(super) fn any(&self, feared: u8) -> bool {
+        self.present.load(Relaxed) as u8 & feared != 0
+    }
+
+    /// Looks again, and names one of these if any is present.
+    pub(super) fn check(&self, feared: u8) -> Result<(), Obstacle> {
+        // The kernel announces no change of the `rdpmc` file, but it shows in every CPU's CR4.
+        self.set(
+            USER_RDPMC,
+            if msr::user_can_count() { USER_RDPMC } else { 0 },
+        );
+        let present = self.present.load(Relaxed) as u8 & feared;
+        OBSTACLES
+            .iter()
+            .find(|(hazard, _)| present & hazard != 0)
+            .map_or(Ok(()), |&(_, obstacle)| Err(obstacle))
+    }
+
+    /// Asks the backend's work to stop the events that are in danger.
+    pub(super) fn request_eviction(&self) {
+        self.eviction_due.store(true, Relaxed);
+    }
+
+    fn set(&self, which: u8, present: u8) {
+        let mut old = self.present.load(Relaxed);
+        while old as u8 & which != present {
+            let new = (old & !u32::from(which)) | u32::from(present);
+            old = self
+                .present
+                .cmpxchg(old, new, Full)
+                .map_or_else(|found| found, |_| new);
+        }
+    }
+}
+
+pub(super) fn evict_if_due(backend: &Backend<Direct>) {
+    if backend.hazards.eviction_due.xchg(false, Full) {
+        evict(backend);
+    }
+}
+
+/// Stops the events that fear a present hazard, and the counters that nobody needs after that.
+fn evict(backend: &Backend<Direct>) {
+    if backend.is_counting() {
+        for cpu in possible() {
+            backend.reschedule(cpu);
+            let _ = backend.on(cpu, cpu::park_if_idle);
+        }
+    }
+}
+
+/// Follows KVM's modules, which program the counters without reserving them.
+pub(crate) struct KvmWatcher(pub(crate) Arc<Backend<Direct>>);
+
+impl Watcher for KvmWatcher {
+    const MODULES: &'static [&'static CStr] = &[c"kvm_intel", c"kvm_amd"];
+
+    fn changed(&self, name: &CStr, state: State<'_>) {
+        let which = if name == c"kvm_intel" {
+            KVM_INTEL
+        } else {
+            KVM_AMD | KVM_MEDIATED
+        };
+        let present = match state {
+            State::Gone => 0,
+            State::Live(parameters) if !parameters.is_set(c"enable_mediated_pmu") => {
+                which & !KVM_MEDIATED
+            }
+            State::Coming | State::BuiltIn | State::Live(_) => which,
+        };
+        self.0.hazards.set(which, present);
+        if present != 0 {
+            evict(&self.0);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Something that exists from the first event that needs it to the last.
+
+use kernel::{
+    new_mutex,
+    prelude::*,
+    sync::{
+        atomic::{Atomic, Full, Relaxed},
+        Mutex,
+    },
+};
+
+pub(super) struct Usage<T> {
+    /// It changes from 0 or to 0 only under the mutex.
+    users: Atomic<usize>,
+    held: Pin<KBox<Mutex<Option<T>>>>,
+}
+
+impl<T: Unpin> Usage<T> {
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self {
+            users: Atomic::new(0),
+            held: KBox::pin_init(new_mutex!(None), GFP_KERNEL)?,
+        })
+    }
+
+    /// Adds a user. The first one calls `acquire`.
+    pub(super) fn enter<E>(&self, acquire: impl FnOnce() -> Result<T, E>) -> Result<(), E> {
+        let mut held = self.held.lock();
+        if held.is_none() {
+            *held = Some(acquire()?);
+        }
+        self.share();
+        Ok(())
+    }
+
+    /// Adds a user beside one that exists. It neither fails nor sleeps.
+    pub(super) fn share(&self) {
+        self.users.add(1, Relaxed);
+    }
+
+    /// Removes a user. The last one calls `finish` before the thing is dropped.
+    pub(super) fn leave(&self, finish: impl FnOnce()) {
+        let users = self.users.load(Relaxed);
+        if users > 1 && self.users.cmpxchg(users, users - 1, Full).is_ok() {
+            return;
+        }
+        let mut held = self.held.lock();
+        if self.users.fetch_sub(1, Full) == 1 {
+            finish();
+            *held = None;
+        }
+    }
+
+    /// Calls `f` with whether there is any user, and keeps that from changing meanwhile.
+    pub(super) fn inspect<R>(&self, f: impl FnOnce(bool) -> R) -> R {
+        f(self.held.lock().is_some())
+    }
+
+    /// Whether there was a user a moment ago.
+    pub(super) fn is_used(&self) -> bool {
+        self.users.load(Relaxed) != 0
+    }
+}

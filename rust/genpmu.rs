@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! genpmu: names for x86 hardware, cache, vector and interrupt events that mean the same on every CPU.
+//!
+//! `Documentation/design.md` has the tour. Dependencies run one way: from here to [`driver`], and from there to
+//! [`engine`] and [`abstractions`], which do not know each other.
+
+mod abstractions;
+mod bindings;
+mod driver;
+pub mod engine;
+
+use crate::{
+    abstractions::{
+        modules::Watch,
+        perf::{Backend, PowerHooks, Registration},
+        sysfs::Groups,
+    },
+    driver::{
+        detect::{pmu_name, Machine},
+        direct::{Direct, KvmWatcher},
+        files,
+        front::Front,
+        software::{Software, SoftwarePmu},
+    },
+    engine::cpu::CoreType,
+};
+use core::borrow::Borrow;
+use kernel::{prelude::*, str::CString, sync::Arc};
+
+module! {
+    type: GenPmu,
+    name: "genpmu",
+    description: "Portable names for x86 performance events",
+    license: "GPL",
+    params: {
+        direct: u8 {
+            default: 0,
+            description: "1 to program the counters directly whenever they are free",
+        },
+    },
+}
+
+/// The fields are dropped in this order, so the PMUs go before what serves them.
+struct GenPmu {
+    _fronts: KVec<Pin<KBox<Registration<Front>>>>,
+    _kvm_watch: Option<Pin<KBox<Watch<KvmWatcher>>>>,
+    _direct_hooks: Pin<KBox<PowerHooks<Direct>>>,
+    _software_pmu: Pin<KBox<Registration<SoftwarePmu>>>,
+    _software_hooks: Pin<KBox<PowerHooks<Software>>>,
+}
+
+impl kernel::Module for GenPmu {
+    fn init(module: &'static ThisModule) -> Result<Self> {
+        // Linux 7.2 returns a reference and 7.3 a value.
+        let wants_direct = *Borrow::<u8>::borrow(&module_parameters::direct.value()) != 0;
+
+        let software = Backend::new(Software::new()?)?;
+        let software_hooks = PowerHooks::new(software.clone())?;
+        let name = CString::try_from(c"genpmu_sw")?;
+        let software_pmu = Registration::new(
+            module,
+            name,
+            Groups::new([])?,
+            Arc::new(SoftwarePmu, GFP_KERNEL)?,
+            software,
+        )?;
+
+        let machine = Machine::detect(|name| software_pmu.number_of(name))?;
+        let direct = Backend::new(Direct::new(machine, wants_direct)?)?;
+        let direct_hooks = PowerHooks::new(direct.clone())?;
+        let kvm_watch = direct
+            .is_possible()
+            .then(|| Watch::new(KvmWatcher(direct.clone()), module))
+            .transpose()?;
+
+        let mut fronts = KVec::new();
+        let has_pmu = |&core_type: &CoreType| {
+            core_type == CoreType::Uniform || direct.machine.kind(core_type).is_some()
+        };
+        // Plain `genpmu` comes last, so that whoever sees it finds the others too.
+        for core_type in CoreType::ALL.into_iter().rev().filter(has_pmu) {
+            let front = Arc::new(
+                Front::new(&direct, core_type, software_pmu.number()),
+                GFP_KERNEL,
+            )?;
+            let groups = files::groups(&front, &direct)?;
+            let pmu = Registration::new(
+                module,
+                pmu_name("genpmu", core_type)?,
+                groups,
+                front,
+                direct.clone(),
+            )?;
+            direct.set_number(core_type, pmu.number());
+            fronts.push(pmu, GFP_KERNEL)?;
+        }
+
+        Ok(Self {
+            _fronts: fronts,
+            _kvm_watch: kvm_watch,
+            _direct_hooks: direct_hooks,
+            _software_pmu: software_pmu,
+            _software_hooks: software_hooks,
+        })
+    }
+}

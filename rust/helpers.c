@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Wrappers for the kernel's inlines and macros, which Rust cannot call. */
+
+#include <genpmu/helpers.h>
+#include <linux/kernel_stat.h>
+#include <linux/sched/task_stack.h>
+#include <linux/version.h>
+#include <asm/unwind.h>
+#include <xen/xen.h>
+
+int genpmu_cpuhp_setup(const char *name, genpmu_cpuhp_fn online, genpmu_cpuhp_fn offline)
+{
+	return cpuhp_setup_state_multi(CPUHP_AP_ONLINE_DYN, name, online, offline);
+}
+
+static enum hrtimer_restart expire(struct hrtimer *hrtimer)
+{
+	struct genpmu_timer *timer = container_of(hrtimer, struct genpmu_timer, hrtimer);
+
+	timer->expire(timer);
+	return HRTIMER_NORESTART;
+}
+
+void genpmu_timer_setup(struct genpmu_timer *timer)
+{
+	hrtimer_setup(&timer->hrtimer, expire, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+/* The slack lets the timer share an interrupt that comes anyway. */
+void genpmu_timer_start(struct genpmu_timer *timer, u64 delay_ns)
+{
+	hrtimer_start_range_ns(&timer->hrtimer, delay_ns, delay_ns / 8, HRTIMER_MODE_REL_PINNED_HARD);
+}
+
+bool genpmu_timer_is_queued(struct genpmu_timer *timer)
+{
+	return hrtimer_is_queued(&timer->hrtimer);
+}
+
+void genpmu_init_work(struct work_struct *work, work_func_t function)
+{
+	INIT_WORK(work, function);
+}
+
+void genpmu_queue_work(struct work_struct *work)
+{
+	queue_work(system_dfl_wq, work);
+}
+
+u64 genpmu_rdmsr(u32 msr)
+{
+	u64 value;
+
+	rdmsrq(msr, value);
+	return value;
+}
+
+void genpmu_wrmsr(u32 msr, u64 value)
+{
+	wrmsrq(msr, value);
+}
+
+u64 genpmu_rdpmc(u32 index)
+{
+	return rdpmc(index);
+}
+
+int genpmu_rdmsr_safe(u32 msr, u64 *value)
+{
+	return rdmsrq_safe(msr, value);
+}
+
+int genpmu_wrmsr_safe(u32 msr, u64 value)
+{
+	return wrmsrq_safe(msr, value);
+}
+
+/* The kernel has no RDPMC that survives a fault. */
+int genpmu_rdpmc_safe(u32 index, u32 *low, u32 *high)
+{
+	int error = 0;
+
+	asm volatile("1: rdpmc\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_EFAULT_REG, %[error])
+		     : "=a"(*low), "=d"(*high), [error] "+r"(error) : "c"(index));
+	return error;
+}
+
+unsigned long genpmu_read_cr4(void)
+{
+	return __read_cr4();
+}
+
+void genpmu_cpuid(u32 leaf, u32 subleaf, u32 *registers)
+{
+	cpuid_count(leaf, subleaf, &registers[0], &registers[1], &registers[2], &registers[3]);
+}
+
+int genpmu_call_and_wait(unsigned int cpu, smp_call_func_t function, void *data)
+{
+	return smp_call_function_single(cpu, function, data, true);
+}
+
+bool genpmu_cpu_online(unsigned int cpu)
+{
+	return cpu_online(cpu);
+}
+
+u32 genpmu_apic_id(unsigned int cpu)
+{
+	return cpu_data(cpu).topo.initial_apicid;
+}
+
+u32 genpmu_logical_core_id(unsigned int cpu)
+{
+	return topology_logical_core_id(cpu);
+}
+
+unsigned int genpmu_threads_per_core(void)
+{
+	return __max_threads_per_core;
+}
+
+bool genpmu_xen_domain(void)
+{
+	return xen_domain();
+}
+
+bool genpmu_irqs_disabled(void)
+{
+	return irqs_disabled();
+}
+
+void *genpmu_alloc_percpu(size_t size, size_t align)
+{
+	return (void *)(unsigned long)__alloc_percpu(size, align);
+}
+
+void *genpmu_this_cpu_ptr(void *base)
+{
+	return raw_cpu_ptr((void __percpu *)(unsigned long)base);
+}
+
+void *genpmu_per_cpu_ptr(void *base, unsigned int cpu)
+{
+	return per_cpu_ptr((void __percpu *)(unsigned long)base, cpu);
+}
+
+void genpmu_raw_spin_lock_init(raw_spinlock_t *lock)
+{
+	raw_spin_lock_init(lock);
+}
+
+unsigned long genpmu_raw_spin_lock_irqsave(raw_spinlock_t *lock)
+{
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(lock, flags);
+	return flags;
+}
+
+void genpmu_raw_spin_unlock_irqrestore(raw_spinlock_t *lock, unsigned long flags)
+{
+	raw_spin_unlock_irqrestore(lock, flags);
+}
+
+/* A per-CPU address. */
+unsigned int *genpmu_irq_counts(void)
+{
+	return (unsigned int *)(unsigned long)irq_stat.counts;
+}
+
+unsigned long genpmu_irqs_sum(void)
+{
+	return raw_cpu_read(kstat.irqs_sum);
+}
+
+bool genpmu_user_mode(struct pt_regs *regs)
+{
+	return user_mode(regs);
+}
+
+struct pt_regs *genpmu_irq_regs(void)
+{
+	return get_irq_regs();
+}
+
+/* The registers that the innermost entry to the kernel saved. */
+struct pt_regs *genpmu_entry_regs(void)
+{
+	struct unwind_state state;
+
+	for (unwind_start(&state, current, NULL, NULL); !unwind_done(&state); unwind_next_frame(&state))
+		if (unwind_get_entry_regs(&state, NULL))
+			return unwind_get_entry_regs(&state, NULL);
+	return NULL;
+}
+
+bool genpmu_on_task_stack(void)
+{
+	return object_is_on_stack((void *)current_stack_pointer);
+}
+
+bool genpmu_is_kernel_thread(void)
+{
+	return current->flags & PF_KTHREAD;
+}
+
+void genpmu_tracepoint_synchronize(void)
+{
+	tracepoint_synchronize_unregister();
+}
+
+void genpmu_sysfs_attr_init(struct attribute *attr)
+{
+	sysfs_attr_init(attr);
+}
+
+bool genpmu_ratelimit(void)
+{
+	static DEFINE_RATELIMIT_STATE(state, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);
+
+	return ___ratelimit(&state, KBUILD_MODNAME);
+}
+
+/* The one difference between the supported kernels: 7.2 keeps perf_event_paranoid from modules. */
+bool genpmu_may_count_cpu(void)
+{
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0)
+	return !perf_allow_cpu();
+#else
+	return perfmon_capable();
+#endif
+}
