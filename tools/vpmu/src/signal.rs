@@ -75,7 +75,7 @@ impl Grid {
 const PLAIN: Grid = Grid {
     first: 0,
     rows: 1,
-    columns: 18,
+    columns: 19,
 };
 const ACCESS: Grid = PLAIN.then(8, 4);
 const TRANSLATION: Grid = ACCESS.then(4, 3);
@@ -110,6 +110,8 @@ pub(crate) const INT_DIV: Signals = 1 << 14;
 pub(crate) const MMX: Signals = 1 << 15;
 pub(crate) const INT_128: Signals = 1 << 16;
 pub(crate) const INT_256: Signals = 1 << 17;
+/// The cycles of the instructions in a block that uses the floating-point unit, which they overlap.
+pub(crate) const FP_BUSY: Signals = 1 << 18;
 
 /// Why the caches are asked for a line.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,8 +12,8 @@ use crate::options::Options;
 use crate::pmu::Pmu;
 use crate::port::{Port, Rdpmc, Sequel};
 use crate::signal::{
-    Access, Branch, Level, Ring, Signal, Signals, Tally, Translation, CYCLES, INSTRUCTIONS,
-    INTERRUPTS, MASKED_CYCLES, PENDING_CYCLES,
+    Access, Branch, Level, Ring, Signal, Signals, Tally, Translation, CYCLES, FP_BUSY,
+    INSTRUCTIONS, INTERRUPTS, MASKED_CYCLES, PENDING_CYCLES, VECTOR,
 };
 use std::sync::{Arc, Mutex};
 
@@ -271,12 +271,18 @@ impl Vcpu {
 
     #[inline(never)]
     fn retire_user(&mut self, instructions: &[Instruction]) {
+        let mut fp_busy = false;
         for operation in instructions
             .iter()
             .filter_map(|instruction| instruction.operation)
         {
             self.tally.add(Ring::User, operation, 1);
             self.stall(Stall::of_operation(operation));
+            fp_busy |= operation.is_in(VECTOR);
+        }
+        if fp_busy {
+            self.tally
+                .add(Ring::User, Signal::of(FP_BUSY), instructions.len() as u64);
         }
     }
 

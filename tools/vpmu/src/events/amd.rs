@@ -41,10 +41,10 @@ const BEFORE_ZEN3: &[Event] = &[
 ];
 
 const BEFORE_ZEN: &[Event] = &[
-    plain(0x001, VECTOR | FP_STALL).weighted(Weight::Absent), // Cycles with the FPU empty
-    bits(0x067, &[(0x02, HW_PREFETCH)]),                      // Data prefetches attempted
-    bits(0x07f, &[(0x01, L2_MISS)]),                          // L2 fills
-    plain(0x087, FETCH_STALL | FETCH_WALK_STALL),             // Instruction fetch stall
+    plain(0x001, FP_BUSY | FP_STALL).weighted(Weight::Absent), // Cycles with the FPU empty
+    bits(0x067, &[(0x02, HW_PREFETCH)]),                       // Data prefetches attempted
+    bits(0x07f, &[(0x01, L2_MISS)]),                           // L2 fills
+    plain(0x087, FETCH_STALL | FETCH_WALK_STALL),              // Instruction fetch stall
     plain(0x0cd, MASKED_CYCLES),
     plain(0x0ce, PENDING_CYCLES),
     plain(0x0cf, INTERRUPTS),

@@ -21,6 +21,7 @@ pub(crate) enum Unit {
     Is = 0x3b4,
     Itlb = 0x3b6,
     Cru0 = 0x3b8,
+    Iq = 0x3ba,
     Rat = 0x3bc,
     Ssu = 0x3be,
     Ms = 0x3c0,

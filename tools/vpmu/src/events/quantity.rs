@@ -58,6 +58,10 @@ impl Quantity {
         Self { signals, weight }
     }
 
+    pub(crate) fn counts_absence(&self) -> bool {
+        self.weight == Weight::Absent
+    }
+
     pub(crate) fn total(&self, tally: &Tally, ring: Ring) -> u64 {
         let sum = |signals| -> u64 {
             Signal::each(signals)
@@ -92,7 +96,7 @@ impl Quantity {
                 Weight::ONE,
             );
         }
-        let absent = inverted != (self.weight == Weight::Absent);
+        let absent = inverted != self.counts_absence();
         Self::new(signals, if absent { Weight::Absent } else { Weight::ONE })
     }
 }

@@ -46,6 +46,7 @@ const WIRING: [&[(u64, Unit)]; 4] = {
         &[(0, Ms), (1, Tc), (2, Tbpu)],
         &[(0, Flame), (1, Firm), (2, Saat), (3, U2l), (5, Dac)],
         &[
+            (0, Iq),
             (1, Alf),
             (2, Rat),
             (3, Ssu),
@@ -115,7 +116,8 @@ impl Netburst {
         }
     }
 
-    fn feed(&self, unit: Unit, escr: u64, cccr: u64) -> Feed {
+    fn feed(&self, unit: Unit, side: usize, cccr: u64) -> Feed {
+        let escr = self.escrs[unit as usize - ESCR0 as usize + side];
         let (select, mask) = ((escr >> 25) as u8, (escr >> 9) as u16);
         let mut quantity = netburst::quantity(unit, select, mask, self.pebs_enable, self.matrix);
         if cccr & CCCR_COMPARE != 0 {
@@ -129,6 +131,9 @@ impl Netburst {
         // T0's bit is two above T1's.
         let threads =
             |t1_bit: u32| match (escr >> (t1_bit + 2) & 1 | (escr >> t1_bit & 1) << 1) as u8 {
+                // An ESCR that names nobody stays at 0, which a complemented comparison counts in every
+                // cycle. The cycles of the thread that Linux gives this side stand for the core's.
+                0 if escr & 0xf == 0 && quantity.counts_absence() => 1 << (side % self.threads),
                 1.. if unit.is_thread_independent() => 0b11,
                 threads => threads,
             };
@@ -206,10 +211,9 @@ impl Scheme for Netburst {
         // The active thread field asks for none, one, both or any. A thread that is there is active.
         let active = cccr >> 16 & 0b11;
         let counts = active == 0b11 || active == self.threads as u64;
-        let escr = self.escrs[unit as usize - ESCR0 as usize + side];
         Ok(Some(Program {
             feed: if counts {
-                self.feed(unit, escr, cccr)
+                self.feed(unit, side, cccr)
             } else {
                 Feed::default()
             },
