@@ -17,6 +17,11 @@ pub(crate) fn page_offset(address: u64) -> u16 {
     (address % PAGE_SIZE) as u16
 }
 
+/// Whether `address` has the page offset of one of the `size` bytes at `start`.
+fn overlaps(start: u64, size: u16, address: u64) -> bool {
+    page_offset(address.wrapping_sub(start)) < size
+}
+
 /// An instruction that the plugin takes part in.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Hook {
@@ -50,6 +55,8 @@ pub(crate) struct Block {
     pub(crate) ring: Ring,
     /// The last instruction, if it is a branch. A conditional one is given as taken.
     pub(crate) branch: Option<Branch>,
+    /// Its branch may go to what looks like one of its own instructions.
+    pub(crate) may_branch_into_itself: bool,
     pub(crate) has_operations: bool,
     pub(crate) instructions: Box<[Instruction]>,
 }
@@ -80,11 +87,18 @@ impl Block {
                 Instruction::new(&decoded, offset, length, ring, info)
             })
             .collect();
+        let (size, branch) = (code.len() as u16, branch(&decoded));
         Self {
             address,
-            size: code.len() as u16,
+            size,
+            may_branch_into_itself: branch.is_some_and(|branch| match branch {
+                Branch::ConditionalTaken | Branch::Jump | Branch::Call => {
+                    overlaps(address, size, decoded.near_branch_target())
+                }
+                _ => true,
+            }),
             ring,
-            branch: branch(&decoded),
+            branch,
             has_operations: instructions.iter().any(|each| each.operation.is_some()),
             instructions,
         }
@@ -99,10 +113,12 @@ impl Block {
     ///
     /// QEMU leaves a block early for a fault, for device memory and for self-modifying code, and
     /// reports only the first. In each case it resumes at the first instruction that has not
-    /// retired. A `rep` prefix does the same for as long as it repeats.
-    pub(crate) fn retired_before(&self, next: u64, reached_last: bool) -> usize {
+    /// retired. A `rep` prefix does the same for as long as it repeats. So only a branch into the
+    /// block needs more, which `at_branch` gives: that the branch was reached.
+    #[inline]
+    pub(crate) fn retired_before(&self, next: u64, at_branch: bool) -> usize {
         let all = self.instructions.len();
-        if reached_last && self.branch.is_some() {
+        if at_branch || !overlaps(self.address, self.size, next) {
             return all;
         }
         let resumes = |instruction: &Instruction| instruction.offset == page_offset(next);

@@ -13,41 +13,42 @@ use crate::signal::Ring;
 use crate::sys::{self, Array, Opaque};
 use crate::vcpu::Vcpu;
 use iced_x86::InstructionInfoFactory;
-use std::cell::{RefCell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{c_char, c_int, c_uint, CStr};
 use std::ptr::{self, null_mut};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 const MAX_INSTRUCTION_LENGTH: usize = 15;
-/// Keeps the vCPUs' scoreboard entries in different cache lines.
-const SCOREBOARD_ENTRY_SIZE: usize = 128;
 const CR0_PE: u64 = 1;
 
-/// What one vCPU's callbacks work on.
-struct Slot {
-    vcpu: Vcpu,
-    /// Its scoreboard entry, which the last instruction of each block sets as it starts.
-    reached_last: *mut u64,
-}
-
 struct Plugin {
-    slots: Box<[UnsafeCell<Slot>]>,
-    scoreboard: Opaque,
+    vcpus: Box<[UnsafeCell<Vcpu>]>,
+    /// The address of each vCPU's `CPUState`.
+    identities: Box<[AtomicUsize]>,
     /// Owns the blocks that translations point to.
     blocks: Mutex<Vec<Arc<Block>>>,
 }
 
-// SAFETY: A slot is used only by its own vCPU's callbacks and by the flush callback, which QEMU
-// never overlaps. The scoreboard is QEMU's, and made to be shared.
+// SAFETY: A `Vcpu` is used only by its own callbacks and by the flush callback, which QEMU never
+// overlaps.
 unsafe impl Sync for Plugin {}
-// SAFETY: Nothing in it is tied to a thread.
-unsafe impl Send for Plugin {}
+
+/// What a thread knows of the vCPU that it is running.
+#[derive(Clone, Copy)]
+struct Running {
+    /// This thread's instance of QEMU's `current_cpu`.
+    current_cpu: *const usize,
+    identity: usize,
+    vcpu: *mut Vcpu,
+}
 
 static PLUGIN: OnceLock<Plugin> = OnceLock::new();
 /// The handles of [`Register::NAMES`], which are the same for every vCPU.
 static HANDLES: OnceLock<[usize; Register::NAMES.len()]> = OnceLock::new();
 
 thread_local! {
+    static RUNNING: Cell<Running> = const { Cell::new(Running { current_cpu: &0, identity: usize::MAX, vcpu: null_mut() }) };
     // SAFETY: QEMU links GLib, and the function has no precondition.
     static BUFFER: *mut Array<u8> = unsafe { sys::g_byte_array_new() };
     static DECODER_INFO: RefCell<InstructionInfoFactory> = RefCell::new(InstructionInfoFactory::new());
@@ -57,20 +58,54 @@ fn plugin() -> &'static Plugin {
     PLUGIN.get().expect("callbacks follow installation")
 }
 
-/// # Safety
-///
-/// The caller must be a callback of vCPU `index`, and call this once.
-unsafe fn slot<'a>(index: c_uint) -> &'a mut Slot {
-    // SAFETY: No other callback of this vCPU is running, so nothing else refers to its slot.
-    unsafe { &mut *plugin().slots[index as usize].get() }
+/// The address of this thread's `current_cpu`, or null.
+fn find_current_cpu() -> *const usize {
+    // SAFETY: The null handle searches the whole process, and the name is a C string.
+    unsafe { sys::dlsym(null_mut(), c"current_cpu".as_ptr()).cast() }
 }
 
-impl Slot {
-    fn take_reached_last(&mut self) -> bool {
-        // SAFETY: A vCPU starts in real mode, so `on_real_mode` has set the pointer. QEMU moves a
-        // scoreboard only when it adds a vCPU, and the lab's machines start with all of theirs.
-        unsafe { self.reached_last.replace(0) != 0 }
+/// The state of the vCPU that is running.
+///
+/// The index that callbacks are given will not do. When vCPUs take turns, as with `-icount`, QEMU
+/// compiles in the index of the one that translated the block, and then lets the others run it.
+///
+/// # Safety
+///
+/// The caller must be a callback of a vCPU, and call this once.
+#[inline]
+unsafe fn running_vcpu<'a>() -> &'a mut Vcpu {
+    let known = RUNNING.get();
+    // SAFETY: `current_cpu` is a constant or lives as long as this thread. No other callback of the
+    // vCPU is running, so nothing else refers to its state.
+    unsafe {
+        &mut *if *known.current_cpu == known.identity {
+            known.vcpu
+        } else {
+            switch_vcpu(known)
+        }
     }
+}
+
+#[cold]
+fn switch_vcpu(known: Running) -> *mut Vcpu {
+    let current_cpu = if known.vcpu.is_null() {
+        find_current_cpu()
+    } else {
+        known.current_cpu
+    };
+    // SAFETY: Installation found the variable, and this thread's lives as long as the thread.
+    let identity = unsafe { *current_cpu };
+    let index = plugin()
+        .identities
+        .iter()
+        .position(|each| each.load(Relaxed) == identity);
+    let vcpu = plugin().vcpus[index.expect("a vCPU is initialised before it runs")].get();
+    RUNNING.set(Running {
+        current_cpu,
+        identity,
+        vcpu,
+    });
+    vcpu
 }
 
 /// The vCPU of the running callback.
@@ -145,7 +180,9 @@ impl Guest for Current {
     }
 }
 
-unsafe extern "C" fn on_vcpu_init(_: c_uint, _: Opaque) {
+unsafe extern "C" fn on_vcpu_init(index: c_uint, _: Opaque) {
+    // SAFETY: Installation found the variable. QEMU sets it for this callback, whose index is true.
+    plugin().identities[index as usize].store(unsafe { *find_current_cpu() }, Relaxed);
     HANDLES.get_or_init(|| {
         // SAFETY: This callback has a current vCPU. QEMU returns an array of `len` descriptors with
         // C strings for names, which is ours to free.
@@ -223,16 +260,14 @@ unsafe fn instrument(tb: Opaque, address: u64, ring: Ring) {
             sys::CB_RW_REGS,
             Arc::as_ptr(&block) as Opaque,
         );
-        let entry = sys::ScoreboardEntry {
-            scoreboard: plugin().scoreboard,
-            offset: 0,
-        };
-        sys::qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(
-            insns[insns.len() - 1],
-            sys::INLINE_STORE_U64,
-            entry,
-            1,
-        );
+        if block.may_branch_into_itself {
+            sys::qemu_plugin_register_vcpu_insn_exec_cb(
+                insns[insns.len() - 1],
+                on_branch,
+                sys::CB_NO_REGS,
+                null_mut(),
+            );
+        }
         let mut has_sequel = false;
         for (index, (&insn, instruction)) in insns.iter().zip(&block.instructions).enumerate() {
             let data = ptr::without_provenance_mut(index);
@@ -263,62 +298,56 @@ unsafe fn instrument(tb: Opaque, address: u64, ring: Ring) {
         .push(block);
 }
 
-unsafe extern "C" fn on_real_mode(index: c_uint, _: Opaque) {
-    // SAFETY: This is a callback of vCPU `index`, which has an entry in the scoreboard.
-    unsafe {
-        let slot = slot(index);
-        slot.reached_last = sys::qemu_plugin_scoreboard_find(plugin().scoreboard, index);
-        slot.vcpu.reset();
-    }
+unsafe extern "C" fn on_real_mode(_: c_uint, _: Opaque) {
+    // SAFETY: This is a callback of a vCPU.
+    unsafe { running_vcpu() }.reset();
 }
 
-unsafe extern "C" fn on_block(index: c_uint, block: Opaque) {
-    // SAFETY: This is a callback of vCPU `index`. The data is a block, which `on_flush` keeps for as
-    // long as a translation or a vCPU refers to it.
-    let (slot, block) = unsafe { (slot(index), &*block.cast::<Block>()) };
-    let reached_last = slot.take_reached_last();
+unsafe extern "C" fn on_block(_: c_uint, block: Opaque) {
+    // SAFETY: This is a callback of a vCPU. The data is a block, which `on_flush` keeps for as long
+    // as a translation or a vCPU refers to it.
+    let (vcpu, block) = unsafe { (running_vcpu(), &*block.cast::<Block>()) };
     // INVARIANT: Registered with `CB_RW_REGS`.
-    slot.vcpu.enter(block, reached_last, &Current(()));
+    vcpu.enter(block, &Current(()));
 }
 
-unsafe extern "C" fn on_hook(index: c_uint, instruction: Opaque) {
-    // SAFETY: This is a callback of vCPU `index`.
-    let slot = unsafe { slot(index) };
+unsafe extern "C" fn on_branch(_: c_uint, _: Opaque) {
+    // SAFETY: This is a callback of a vCPU.
+    unsafe { running_vcpu() }.reach_branch();
+}
+
+unsafe extern "C" fn on_hook(_: c_uint, instruction: Opaque) {
+    // SAFETY: This is a callback of a vCPU.
+    let vcpu = unsafe { running_vcpu() };
     // INVARIANT: Registered with `CB_RW_REGS_PC`.
-    if let Some(next) = slot.vcpu.run_hook(instruction.addr(), &Current(())) {
+    if let Some(next) = vcpu.run_hook(instruction.addr(), &Current(())) {
         // SAFETY: Registered with `CB_RW_REGS_PC`. QEMU jumps out over this frame, which holds no
         // lock and nothing to drop.
         unsafe { sys::qemu_plugin_set_pc(next) }
     }
 }
 
-unsafe extern "C" fn on_access(index: c_uint, info: u32, address: u64, instruction: Opaque) {
-    // SAFETY: This is a callback of vCPU `index`, and `info` is its argument.
-    let (slot, store) = unsafe { (slot(index), sys::qemu_plugin_mem_is_store(info)) };
-    slot.vcpu.access(instruction.addr(), store, address);
+unsafe extern "C" fn on_access(_: c_uint, info: u32, address: u64, instruction: Opaque) {
+    // SAFETY: This is a callback of a vCPU, and `info` is its argument.
+    let (vcpu, store) = unsafe { (running_vcpu(), sys::qemu_plugin_mem_is_store(info)) };
+    vcpu.access(instruction.addr(), store, address);
 }
 
-unsafe extern "C" fn on_discontinuity(index: c_uint, kind: c_int, from: u64, _: u64, _: Opaque) {
-    // SAFETY: This is a callback of vCPU `index`.
-    let slot = unsafe { slot(index) };
+unsafe extern "C" fn on_discontinuity(_: c_uint, kind: c_int, from: u64, _: u64, _: Opaque) {
+    // SAFETY: This is a callback of a vCPU.
+    let vcpu = unsafe { running_vcpu() };
     // INVARIANT: QEMU gives this callback the registers.
     let guest = Current(());
     if kind == sys::DISCON_EXCEPTION {
-        slot.vcpu.exception(&guest);
+        vcpu.exception(&guest);
     } else {
-        let reached_last = slot.take_reached_last();
-        slot.vcpu.interrupt(from, reached_last, &guest);
+        vcpu.interrupt(from, &guest);
     }
 }
 
 unsafe extern "C" fn on_flush(_: Opaque) {
-    // SAFETY: Every vCPU is stopped, so none is using its slot.
-    let vcpus = || {
-        plugin()
-            .slots
-            .iter()
-            .map(|slot| unsafe { &(*slot.get()).vcpu })
-    };
+    // SAFETY: Every vCPU is stopped, so none is using its state.
+    let vcpus = || plugin().vcpus.iter().map(|vcpu| unsafe { &*vcpu.get() });
     plugin()
         .blocks
         .lock()
@@ -346,6 +375,9 @@ unsafe extern "C" fn qemu_plugin_install(
         .map(|index| unsafe { CStr::from_ptr(*argv.add(index)) }.to_string_lossy())
         .collect();
     let options = match info.version {
+        _ if find_current_cpu().is_null() => {
+            Err("this QEMU does not export current_cpu; use one built with modules".into())
+        }
         sys::API_VERSION => Options::parse(arguments.iter().map(AsRef::as_ref)),
         other => Err(format!(
             "this QEMU has plugin API {other}; use QEMU 11.1, which has {}",
@@ -359,18 +391,10 @@ unsafe extern "C" fn qemu_plugin_install(
             return 1;
         }
     };
+    let count = info.max_vcpus as usize;
     PLUGIN.get_or_init(|| Plugin {
-        slots: Vcpu::all(options, info.max_vcpus as usize)
-            .map(|vcpu| {
-                Slot {
-                    vcpu,
-                    reached_last: null_mut(),
-                }
-                .into()
-            })
-            .collect(),
-        // SAFETY: The function has no precondition.
-        scoreboard: unsafe { sys::qemu_plugin_scoreboard_new(SCOREBOARD_ENTRY_SIZE) },
+        vcpus: Vcpu::all(options, count).map(UnsafeCell::new).collect(),
+        identities: (0..count).map(|_| AtomicUsize::default()).collect(),
         blocks: Mutex::default(),
     });
     // SAFETY: `id` is this plugin's, and the callbacks take no data.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! The parts of QEMU's plugin API, version 7, and of GLib that the plugin uses.
+//! The parts of QEMU's plugin API, version 7, of GLib and of libc that the plugin uses.
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
@@ -13,7 +13,6 @@ pub(crate) const DISCON_INTERRUPT: c_int = 1;
 pub(crate) const DISCON_EXCEPTION: c_int = 2;
 pub(crate) const MEM_R: c_int = 1;
 pub(crate) const MEM_W: c_int = 2;
-pub(crate) const INLINE_STORE_U64: c_int = 1;
 
 pub(crate) type Id = u64;
 pub(crate) type Opaque = *mut c_void;
@@ -43,15 +42,11 @@ pub(crate) struct RegisterDescriptor {
     is_readonly: bool,
 }
 
-#[repr(C)]
-pub(crate) struct ScoreboardEntry {
-    pub(crate) scoreboard: Opaque,
-    pub(crate) offset: usize,
-}
-
 type VcpuCallback = unsafe extern "C" fn(c_uint, Opaque);
 
 extern "C" {
+    pub(crate) fn dlsym(handle: Opaque, name: *const c_char) -> Opaque;
+
     pub(crate) fn g_array_unref(array: *mut Array<RegisterDescriptor>);
     pub(crate) fn g_byte_array_new() -> *mut Array<u8>;
     pub(crate) fn g_byte_array_set_size(array: *mut Array<u8>, length: c_uint) -> *mut Array<u8>;
@@ -85,12 +80,6 @@ extern "C" {
         flags: c_int,
         data: Opaque,
     );
-    pub(crate) fn qemu_plugin_register_vcpu_insn_exec_inline_per_vcpu(
-        insn: Opaque,
-        op: c_int,
-        entry: ScoreboardEntry,
-        value: u64,
-    );
     pub(crate) fn qemu_plugin_register_vcpu_mem_cb(
         insn: Opaque,
         callback: unsafe extern "C" fn(c_uint, u32, u64, Opaque),
@@ -106,9 +95,6 @@ extern "C" {
         -> usize;
     pub(crate) fn qemu_plugin_insn_haddr(insn: Opaque) -> Opaque;
     pub(crate) fn qemu_plugin_mem_is_store(info: u32) -> bool;
-
-    pub(crate) fn qemu_plugin_scoreboard_new(entry_size: usize) -> Opaque;
-    pub(crate) fn qemu_plugin_scoreboard_find(scoreboard: Opaque, vcpu: c_uint) -> *mut u64;
 
     pub(crate) fn qemu_plugin_get_registers() -> *mut Array<RegisterDescriptor>;
     pub(crate) fn qemu_plugin_read_register(handle: Opaque, buffer: *mut Array<u8>) -> bool;

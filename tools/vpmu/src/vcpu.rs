@@ -35,6 +35,8 @@ pub(crate) struct Vcpu {
     block: Option<&'static Block>,
     /// How many of the block's instructions are in the tally.
     retired: usize,
+    /// The block may branch into itself, and its branch has started.
+    at_branch: bool,
     /// The cycles until the next look at the PMU.
     budget: i64,
     /// What counters want from kernel mode, apart from what is always tallied. With nothing
@@ -68,6 +70,7 @@ impl Vcpu {
                 .map(move |(cpu, tally)| Self {
                     block: None,
                     retired: 0,
+                    at_branch: false,
                     budget: 0,
                     kernel_detail: 0,
                     sequel: None,
@@ -93,19 +96,20 @@ impl Vcpu {
     pub(crate) fn reset(&mut self) {
         if !std::mem::replace(&mut self.fresh, true) {
             self.port.pmu().reset(self.port.thread);
-            (self.block, self.sequel, self.budget) = (None, None, 0);
+            (self.block, self.sequel) = (None, None);
+            (self.retired, self.at_branch, self.budget) = (0, false, 0);
         }
     }
 
-    /// `block` starts. `reached_last` says whether the last instruction of the one before did.
+    /// `block` starts.
     #[inline]
-    pub(crate) fn enter(&mut self, block: &'static Block, reached_last: bool, guest: &impl Guest) {
+    pub(crate) fn enter(&mut self, block: &'static Block, guest: &impl Guest) {
         self.finish_instruction(guest);
         let previous = self.block.replace(block);
         if let Some(previous) = previous {
             self.leave(
                 previous,
-                previous.retired_before(block.address, reached_last),
+                previous.retired_before(block.address, self.at_branch),
                 block.address,
             );
         }
@@ -117,6 +121,11 @@ impl Vcpu {
             Ring::Kernel if self.kernel_detail != 0 => self.observe_kernel(guest),
             Ring::Kernel => {}
         }
+    }
+
+    /// The branch of a block that may branch into itself is about to run.
+    pub(crate) fn reach_branch(&mut self) {
+        self.at_branch = true;
     }
 
     /// The hooked instruction at `index` is about to run. Returns where to go on, if it must not.
@@ -177,7 +186,7 @@ impl Vcpu {
     }
 
     /// An interrupt or an exception has been delivered. It will return to `from`.
-    pub(crate) fn interrupt(&mut self, from: u64, reached_last: bool, guest: &impl Guest) {
+    pub(crate) fn interrupt(&mut self, from: u64, guest: &impl Guest) {
         self.finish_instruction(guest);
         let faulted = std::mem::take(&mut self.faulting);
         if let Some(block) = self.block.take() {
@@ -186,10 +195,11 @@ impl Vcpu {
             let unfinished =
                 faulted && block.branch != Some(Branch::Far) && guest.get(Register::CR2) != from;
             let last = block.instructions.len() - 1;
-            if reached_last && unfinished && block.instructions[last].offset == page_offset(from) {
+            if self.at_branch && unfinished && block.instructions[last].offset == page_offset(from)
+            {
                 self.leave(block, last, from);
             } else {
-                self.leave(block, block.retired_before(from, reached_last), from);
+                self.leave(block, block.retired_before(from, self.at_branch), from);
             }
         }
         if !faulted && !self.fresh {
@@ -220,7 +230,7 @@ impl Vcpu {
 
     /// The instruction before has run.
     #[inline]
-    pub(crate) fn finish_instruction(&mut self, guest: &impl Guest) {
+    fn finish_instruction(&mut self, guest: &impl Guest) {
         if self.sequel.is_some() {
             if let Some(sequel) = self.sequel.take() {
                 self.port.finish(sequel, &self.tally, guest);
@@ -247,7 +257,7 @@ impl Vcpu {
     #[inline]
     fn leave(&mut self, block: &Block, retired: usize, next: u64) {
         self.retire(block, retired);
-        self.retired = 0;
+        (self.retired, self.at_branch) = (0, false);
         if block.ring == Ring::User || self.kernel_detail != 0 {
             if let Some(branch) = block.branch.filter(|_| retired == block.instructions.len()) {
                 self.retire_branch(block, branch, next);
