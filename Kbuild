@@ -3,6 +3,8 @@
 obj-m := genpmu.o
 genpmu-y := rust/genpmu.o rust/helpers.o
 ccflags-y := -I$(src)/include
+# Nearly all of the code runs seldom. What runs in a context switch is marked for inlining.
+rustflags-y := -Copt-level=s -Zshare-generics=n
 
 # The kernel's own bindings have no perf, and the layouts depend on its configuration.
 export GENPMU_BINDINGS := $(abspath $(obj)/rust/bindings_generated.rs)

@@ -28,3 +28,18 @@ type __kernel_size_t = usize;
 type __kernel_ssize_t = isize;
 
 include!(env!("GENPMU_BINDINGS"));
+
+macro_rules! zeroable {
+    ($($structure:ident),*) => {
+        // SAFETY: These hold only integers, raw pointers and optional function pointers.
+        $(unsafe impl pin_init::Zeroable for $structure {})*
+    };
+}
+
+zeroable!(
+    attribute_group,
+    device_attribute,
+    notifier_block,
+    perf_event_attr,
+    pmu
+);

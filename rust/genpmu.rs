@@ -8,7 +8,8 @@
 mod abstractions;
 mod bindings;
 mod driver;
-pub mod engine;
+#[allow(dead_code, unreachable_pub, reason = "the tool uses the rest")]
+mod engine;
 
 use crate::{
     abstractions::{
@@ -27,6 +28,14 @@ use crate::{
 };
 use core::borrow::Borrow;
 use kernel::{prelude::*, str::CString, sync::Arc};
+
+/// Text of the engine's tables that only people read. The tool shows it, so the module carries none.
+#[derive(Debug, PartialEq, Eq)]
+struct Prose;
+
+const fn prose(_: &'static str) -> Prose {
+    Prose
+}
 
 module! {
     type: GenPmu,

@@ -69,7 +69,7 @@ impl<T: Watcher> Watch<T> {
             unsafe {
                 block.write(bindings::notifier_block {
                     notifier_call: Some(Self::notify),
-                    ..Default::default()
+                    ..pin_init::zeroed()
                 });
                 to_result(bindings::register_module_notifier(block))
             }

@@ -104,7 +104,7 @@ impl<T: Pmu> Registration<T> {
             stop: Some(Self::stop),
             read: Some(Self::read),
             filter: driver.is_partial().then_some(Self::filter),
-            ..Default::default()
+            ..pin_init::zeroed()
         };
         // SAFETY: `pmu` is valid for writes and pinned. It is initialised last, so the callbacks find the other fields.
         // Those keep the name and the groups alive until it is unregistered.

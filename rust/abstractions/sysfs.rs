@@ -52,7 +52,7 @@ impl Group {
 
     fn add_boxed(&mut self, name: Arguments<'_>, text: Text) -> Result {
         let name = CString::try_from_fmt(name)?;
-        let mut attribute = bindings::device_attribute::default();
+        let mut attribute: bindings::device_attribute = pin_init::zeroed();
         // SAFETY: The attribute is valid for writes. It gets only a pointer to a static, so it may still move.
         unsafe { bindings::genpmu_sysfs_attr_init(&mut attribute.attr) };
         attribute.attr.name = name.as_char_ptr();
@@ -101,7 +101,7 @@ impl Groups {
                     .map(|file| ptr::from_ref(file).cast_mut().cast()),
                 ptr::null_mut(),
             )?;
-            let mut entry = bindings::attribute_group::default();
+            let mut entry: bindings::attribute_group = pin_init::zeroed();
             entry.name = group.name.map_or(ptr::null(), |name| name.as_char_ptr());
             entry.__bindgen_anon_2.attrs = files.as_mut_ptr();
             raw.push(entry, GFP_KERNEL)?;

@@ -12,6 +12,7 @@ use crate::{
         cpu::{CoreType, Cpu, Signature},
         event::Event,
         hal::Layout,
+        models::Scheme,
     },
 };
 use kernel::{cpu::CpuId, prelude::*, str::CString};
@@ -31,6 +32,9 @@ pub(super) struct Driver {
     pub(super) number: u32,
     /// False if an event that it opened stayed at 0.
     pub(super) counts: bool,
+    /// Whether its counts are wrong. On Pentium 4, `p4_pmu_set_period` ends by loading the counter with the period before
+    /// the one that the driver then subtracts.
+    pub(super) miscounts: bool,
     /// Whether it ignores `config1` on an offcore event, as it does on a model that it does not know.
     pub(super) ignores_offcore: bool,
 }
@@ -110,6 +114,7 @@ impl Driver {
         Self {
             number,
             counts: count != Some(0),
+            miscounts: catalogue.model.scheme == Scheme::NetBurst,
             ignores_offcore: offcore.is_some(),
         }
     }

@@ -63,7 +63,7 @@ impl fmt::Display for Obstacle {
         f.write_str(match self {
             Self::NotAsked => "genpmu was loaded without direct=1",
             Self::Unguarded => "from PerfMon version 6, reserving the counters does not keep the kernel's driver off them",
-            Self::Busy => "the NMI watchdog (kernel.nmi_watchdog) or another perf user holds the counters",
+            Self::Busy => "another perf user holds the counters, or the NMI watchdog does (sysctl kernel.nmi_watchdog=0 frees them)",
             Self::Firmware => "firmware or a tool has enabled a counter",
             Self::Faults => "CPUID promises counters, but their registers fault",
             Self::Dead => "CPUID promises counters, but they do not count",
@@ -128,8 +128,9 @@ impl Direct {
         let is_unguarded = |kind: &Kind| {
             kind.catalogue.model.scheme == Scheme::Intel && kind.catalogue.counters.version >= 6
         };
+        let is_needed = |kind: &Kind| kind.driver.is_some_and(|driver| driver.miscounts);
         let ruled_out = match machine.has_driver {
-            true if !asked => Some(Obstacle::NotAsked),
+            true if !asked && !machine.kinds().any(is_needed) => Some(Obstacle::NotAsked),
             true if machine.kinds().any(is_unguarded) => Some(Obstacle::Unguarded),
             _ => None,
         };

@@ -6,6 +6,7 @@ use super::{
     detect::Kind,
     direct::{Direct, Obstacle},
     front::Front,
+    refusal::MISCOUNTS,
 };
 use crate::{
     abstractions::{
@@ -113,6 +114,10 @@ impl Status {
             };
         };
         match (Direct::obstacle(&self.backend, false), kind.driver) {
+            (Ok(()), Some(driver)) if driver.miscounts => write("direct", &MISCOUNTS),
+            (Err(obstacle), Some(driver)) if driver.miscounts => {
+                write("none", &format_args!("{MISCOUNTS}, and {obstacle}"))
+            }
             (Ok(()), Some(_)) => write(
                 "direct",
                 &"genpmu was loaded with direct=1, and nobody else has the counters",

@@ -125,6 +125,9 @@ fn open_hardware(
         (Err(obstacle), _) if joins_direct_group => Err(Refusal::MixedGroup(obstacle)),
         (Err(obstacle), None) => Err(Refusal::NoDriver(obstacle)),
         (Err(obstacle), _) if backend.is_counting() => Err(Refusal::CountersHeld(obstacle)),
+        (Err(obstacle), Some(driver)) if driver.miscounts && !event.wants_samples() => {
+            Err(Refusal::DriverMiscounts(obstacle))
+        }
         (Err(_), Some(driver)) if driver.ignores_offcore && encoding.config1 != 0 => {
             Err(Refusal::OffcoreIgnored)
         }

@@ -10,12 +10,16 @@ use crate::{
 use core::fmt;
 use kernel::prelude::*;
 
+pub(super) const MISCOUNTS: &str = "the kernel's Pentium 4 driver miscounts";
+
 pub(super) enum Refusal {
     Unresolved(Unresolved),
     /// A hardware event on the PMU that spans all of a hybrid's cores.
     NeedsCoreType,
     /// The event cannot be direct, and there is no other driver.
     NoDriver(Obstacle),
+    /// The event cannot be direct, and the other driver would count it wrongly.
+    DriverMiscounts(Obstacle),
     /// The event cannot be direct, and direct events have the counters.
     CountersHeld(Obstacle),
     /// The event cannot be direct, and its group is.
@@ -35,21 +39,26 @@ impl Refusal {
     fn error(&self) -> Error {
         match self {
             Self::Unresolved(Unresolved::Missing(_) | Unresolved::NoCounters)
-            | Self::NeedsCoreType => ENOENT,
-            Self::OffcoreIgnored | Self::HiddenByXen => ENOENT,
-            Self::NoDriver(Obstacle::NotPermitted) | Self::CountersHeld(Obstacle::NotPermitted) => {
-                EACCES
-            }
-            Self::NoDriver(Obstacle::Event(NotDirect::Invalid)) => EINVAL,
-            Self::CountersHeld(Obstacle::Event(NotDirect::Invalid)) => EINVAL,
+            | Self::NeedsCoreType
+            | Self::OffcoreIgnored
+            | Self::HiddenByXen => ENOENT,
             Self::Unresolved(_) | Self::MixedGroup(_) | Self::GroupTooBig | Self::NoSuchLine(_) => {
                 EINVAL
             }
-            Self::NoDriver(Obstacle::Sampling | Obstacle::Filter | Obstacle::Event(_)) => {
-                EOPNOTSUPP
-            }
             Self::SoftwareSampling | Self::SoftwareFilter | Self::UnknownMode => EOPNOTSUPP,
-            Self::NoDriver(_) | Self::CountersHeld(_) => EBUSY,
+            Self::NoDriver(obstacle)
+            | Self::DriverMiscounts(obstacle)
+            | Self::CountersHeld(obstacle) => match obstacle {
+                Obstacle::NotPermitted => EACCES,
+                Obstacle::Event(NotDirect::Invalid) => EINVAL,
+                // The kernel's driver would take these, once the counters are free.
+                _ if matches!(self, Self::CountersHeld(_)) => EBUSY,
+                Obstacle::Sampling
+                | Obstacle::Filter
+                | Obstacle::ForeignGroup
+                | Obstacle::Event(_) => EOPNOTSUPP,
+                _ => EBUSY,
+            },
             Self::Probes(error) => *error,
         }
     }
@@ -75,6 +84,7 @@ impl fmt::Display for Refusal {
         f.write_str(match self {
             Self::Unresolved(unresolved) => return unresolved.fmt(f),
             Self::NoDriver(obstacle) => return write!(f, "the kernel has no PMU driver to take it, and {obstacle}"),
+            Self::DriverMiscounts(obstacle) => return write!(f, "{MISCOUNTS}, and {obstacle}"),
             Self::CountersHeld(obstacle) => {
                 return write!(f, "{obstacle}, and direct events hold the counters; close them, or load without direct=1")
             }

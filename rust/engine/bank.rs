@@ -16,7 +16,7 @@ pub trait Tenants {
     /// Their counters are about to change: they must take their counts and stop reading.
     fn pause(&self);
     /// They may count again, each on the slot that `moved` gives for its old one.
-    fn resume(&self, moved: impl Fn(usize) -> usize);
+    fn resume(&self, moved: &dyn Fn(usize) -> usize);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,11 +71,11 @@ impl Bank {
     /// Finds a slot for an event and programs it, moving other events if that makes room.
     pub fn take(
         &mut self,
-        msr: &mut impl Msr,
+        msr: &mut dyn Msr,
         layout: &Layout,
         want: Want,
         select: u64,
-        tenants: &impl Tenants,
+        tenants: &dyn Tenants,
     ) -> Option<usize> {
         let free = ones(want.slots).filter(|&slot| self.busy & want.span(slot) == 0);
         // A later slot wins a tie: fixed counters come last, and constraints favour the first general ones.
@@ -96,7 +96,7 @@ impl Bank {
         {
             tenants.pause();
             self.settle(msr, layout);
-            tenants.resume(|slot| slot);
+            tenants.resume(&|slot| slot);
         }
         Some(slot)
     }
@@ -124,7 +124,7 @@ impl Bank {
     }
 
     /// Lets the counters in `slots` run. Others write the global control too, but only ever leave it all on.
-    pub fn power_on(&mut self, msr: &mut impl Msr, layout: &Layout, slots: u32) {
+    pub fn power_on(&mut self, msr: &mut dyn Msr, layout: &Layout, slots: u32) {
         if let Some(global) = layout.global {
             let found = msr.read(global.enable);
             let wanted = found | global_bits(slots);
@@ -138,7 +138,7 @@ impl Bank {
     /// Stops and zeroes every counter that was used, so that nothing of the counts is left to read.
     ///
     /// The events keep their slots, for [`Self::restore`].
-    pub fn power_off(&mut self, msr: &mut impl Msr, layout: &Layout) {
+    pub fn power_off(&mut self, msr: &mut dyn Msr, layout: &Layout) {
         for slot in ones(self.touched & GENERAL) {
             msr.write(layout.select(slot), 0);
         }
@@ -162,7 +162,7 @@ impl Bank {
     }
 
     /// Programs the events' counters again after [`Self::power_off`].
-    pub fn restore(&mut self, msr: &mut impl Msr, layout: &Layout) {
+    pub fn restore(&mut self, msr: &mut dyn Msr, layout: &Layout) {
         // Odd slots first, since a pair's Merge event must be on before its even counter.
         for slot in ones(self.busy & 0xaaaa_aaaa).chain(ones(self.busy & 0x5555_5555)) {
             self.write(msr, layout, slot, self.slots[slot % SLOTS].select);
@@ -186,11 +186,11 @@ impl Bank {
     /// Makes room for an event whose slots are all taken.
     fn rearrange(
         &mut self,
-        msr: &mut impl Msr,
+        msr: &mut dyn Msr,
         layout: &Layout,
         want: Want,
         select: u64,
-        tenants: &impl Tenants,
+        tenants: &dyn Tenants,
     ) -> Option<usize> {
         let present = self.busy & !(self.pairs << 1);
         // The newcomer goes in the last entry, since no counter has that slot.
@@ -217,14 +217,14 @@ impl Bank {
             moved[owner] = slot as u8;
         }
         self.settle(msr, layout);
-        tenants.resume(|slot| moved[slot % SLOTS].into());
+        tenants.resume(&|slot| moved[slot % SLOTS].into());
         Some(moved[NEWCOMER].into())
     }
 
     /// Gives an event a free slot, and says whether that had to be programmed.
     fn program(
         &mut self,
-        msr: &mut impl Msr,
+        msr: &mut dyn Msr,
         layout: &Layout,
         slot: usize,
         want: Want,
@@ -248,7 +248,7 @@ impl Bank {
         true
     }
 
-    fn write(&mut self, msr: &mut impl Msr, layout: &Layout, slot: usize, select: u64) {
+    fn write(&mut self, msr: &mut dyn Msr, layout: &Layout, slot: usize, select: u64) {
         self.slots[slot % SLOTS].select = select;
         self.touched |= bit(slot);
         if slot < FIRST_FIXED {
@@ -262,7 +262,7 @@ impl Bank {
     }
 
     /// Does what the model needs after its counters were programmed. The tenants must be paused.
-    fn settle(&mut self, msr: &mut impl Msr, layout: &Layout) {
+    fn settle(&mut self, msr: &mut dyn Msr, layout: &Layout) {
         if layout.enable_sequence {
             intel::run_enable_sequence(msr, self.slots.iter().map(|slot| slot.select));
             self.touched |= 0xf;

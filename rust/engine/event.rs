@@ -43,14 +43,13 @@ macro_rules! events {
             }
 
             const fn facts(self) -> &'static Facts {
-                match self {
-                    $(Self::$event => &Facts {
-                        family: Family::$family,
-                        id: $id,
-                        name: $name,
-                        perf_name: $perf_name,
-                    },)*
-                }
+                const ALL: &[Facts] = &[$(Facts {
+                    family: Family::$family,
+                    id: $id,
+                    name: $name,
+                    perf_name: $perf_name,
+                },)*];
+                &ALL[self as usize]
             }
         }
     };

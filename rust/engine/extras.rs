@@ -27,20 +27,14 @@ pub enum Cost {
     Taken,
 }
 
-/// Shadows of up to `N` such registers.
-pub struct Extras<const N: usize> {
-    registers: [Register; N],
+/// Shadows of such registers.
+#[derive(Default)]
+pub struct Extras {
+    /// Enough for an ESCR for each of a Pentium 4 thread's nine counters.
+    registers: [Register; 9],
 }
 
-impl<const N: usize> Default for Extras<N> {
-    fn default() -> Self {
-        Self {
-            registers: [Register::default(); N],
-        }
-    }
-}
-
-impl<const N: usize> Extras<N> {
+impl Extras {
     /// What it would take to put `value` in a register.
     pub fn cost(&self, address: u32, value: u64) -> Cost {
         match self
@@ -57,7 +51,7 @@ impl<const N: usize> Extras<N> {
 
     /// Becomes a user of a register, unless its users need another value.
     #[inline]
-    pub fn acquire(&mut self, msr: &mut impl Msr, address: u32, value: u64) -> Option<()> {
+    pub fn acquire(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<()> {
         let register = match self
             .registers
             .iter_mut()
@@ -83,7 +77,7 @@ impl<const N: usize> Extras<N> {
     }
 
     /// Zeroes the registers that nobody uses.
-    pub fn clear_unused(&mut self, msr: &mut impl Msr) {
+    pub fn clear_unused(&mut self, msr: &mut dyn Msr) {
         for register in self
             .registers
             .iter_mut()
@@ -94,14 +88,14 @@ impl<const N: usize> Extras<N> {
     }
 
     /// Writes every register again, after the hardware has lost them.
-    pub fn restore(&self, msr: &mut impl Msr) {
+    pub fn restore(&self, msr: &mut dyn Msr) {
         for register in self.registers.iter().filter(|register| register.msr != 0) {
             msr.write(register.msr, register.value);
         }
     }
 
     #[cold]
-    fn load(&mut self, msr: &mut impl Msr, address: u32, value: u64) -> Option<&mut Register> {
+    fn load(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<&mut Register> {
         let register = self
             .registers
             .iter_mut()

@@ -118,7 +118,7 @@ impl Layout {
     }
 
     /// Whether someone has enabled one of a thread's counters.
-    pub fn in_use(&self, msr: &mut impl Msr, thread: usize) -> bool {
+    pub fn in_use(&self, msr: &mut dyn Msr, thread: usize) -> bool {
         let slots = self.usable[thread % 2];
         ones(slots & GENERAL).any(|slot| self.enable.get(msr.read(self.select(slot))) != 0)
             || (slots & !GENERAL != 0 && intel::fixed_in_use(msr))

@@ -8,7 +8,8 @@
 //! For direct counting, a scheme's file in [`hal`] turns an encoding into a [`placement`], and a [`thread`] seats it: on a
 //! counter of its [`bank`], which [`schedule`] helps to choose, and on any [`extras`] that it needs.
 //!
-//! Kbuild compiles this into the module, and cargo into the tool and the host tests.
+//! Kbuild compiles this into the module, and cargo into the tool and the host tests. Each of the two crates supplies
+//! `Prose`, the type of the tables' text.
 
 #![forbid(unsafe_code)]
 

@@ -6,6 +6,7 @@
 //! unique, it holds the [`Source::index`] that Linux's ABI gives the event, and likewise a [`Metric::index`].
 
 use super::field::Field;
+use crate::{prose, Prose};
 
 /// The ESCR in an encoding.
 pub const ESCR: Field = Field::bits(62, 32);
@@ -50,7 +51,7 @@ pub mod cccr {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Source {
     /// Intel's name for it.
-    pub name: &'static str,
+    pub name: Prose,
     /// Its number in an encoding.
     pub index: u8,
     /// The value of [`escr::EVENT_SELECT`].
@@ -71,7 +72,7 @@ pub struct Source {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Metric {
     /// Intel's name for it.
-    pub name: &'static str,
+    pub name: Prose,
     /// Its number in an encoding.
     pub index: u8,
     /// The value of `MSR_PEBS_ENABLE`.
@@ -137,7 +138,7 @@ impl Source {
         (escr, counters): Escrs,
     ) -> Self {
         Self {
-            name,
+            name: prose(name),
             index,
             event_select,
             escr_select,
@@ -206,7 +207,7 @@ impl Metric {
     const fn new(index: u8, name: &'static str, replays: u32, matrix_vert: u32) -> Self {
         const UOP_TAG: u32 = 1 << 24;
         Self {
-            name,
+            name: prose(name),
             index,
             pebs_enable: replays | UOP_TAG,
             matrix_vert,

@@ -17,7 +17,7 @@ use core::cell::Cell;
 const PATIENCE: usize = 1000;
 
 /// Reads each of a thread's counters, so that `msr` can note a fault before anything is written.
-pub fn read_counters(msr: &mut impl Msr, thread: &Thread) {
+pub fn read_counters(msr: &mut dyn Msr, thread: &Thread) {
     for slot in ones(thread.usable()) {
         msr.count(rdpmc_index(slot));
     }
@@ -25,7 +25,7 @@ pub fn read_counters(msr: &mut impl Msr, thread: &Thread) {
 
 /// Whether each counter that can count instructions or cycles does. The counters must be reserved and off, and are left
 /// off.
-pub fn counters_count(msr: &mut impl Msr, catalogue: &Catalogue, thread: &mut Thread) -> bool {
+pub fn counters_count(msr: &mut dyn Msr, catalogue: &Catalogue, thread: &mut Thread) -> bool {
     let core = Cell::default();
     let mut untried = thread.usable();
     let mut any = false;

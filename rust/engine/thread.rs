@@ -10,21 +10,25 @@ use super::{
     placement::{Extra, Placement},
 };
 
-/// The registers that a core's threads share: two offcore responses, or Pentium 4's two PEBS registers.
-pub type CoreRegisters = Extras<2>;
-
-/// A way to the registers of a thread's core.
+/// A way to the registers that a core's threads share: offcore responses, or Pentium 4's PEBS registers.
 pub trait Core {
     /// Calls `f` with no other thread in between.
-    fn with<R>(&self, f: impl FnOnce(&mut CoreRegisters) -> R) -> R;
+    fn lock(&self, f: &mut dyn FnMut(&mut Extras));
 }
 
-impl Core for core::cell::Cell<CoreRegisters> {
-    fn with<R>(&self, f: impl FnOnce(&mut CoreRegisters) -> R) -> R {
-        let mut registers = self.take();
-        let result = f(&mut registers);
-        self.set(registers);
+impl dyn Core + '_ {
+    fn with<R: Default>(&self, mut f: impl FnMut(&mut Extras) -> R) -> R {
+        let mut result = R::default();
+        self.lock(&mut |registers| result = f(registers));
         result
+    }
+}
+
+impl Core for core::cell::Cell<Extras> {
+    fn lock(&self, f: &mut dyn FnMut(&mut Extras)) {
+        let mut registers = self.take();
+        f(&mut registers);
+        self.set(registers);
     }
 }
 
@@ -53,8 +57,7 @@ pub struct Thread {
     /// Which of its core's threads it is, 0 or 1.
     pub index: usize,
     layout: Layout,
-    /// Enough for an ESCR for each of a thread's nine counters.
-    extras: Extras<9>,
+    extras: Extras,
     /// How many of its events use a register of the core.
     core_users: u32,
 }
@@ -107,9 +110,9 @@ impl Thread {
     /// Seats an event, by preference where it `last` sat.
     pub fn add(
         &mut self,
-        msr: &mut impl Msr,
-        core: &impl Core,
-        tenants: &impl Tenants,
+        msr: &mut dyn Msr,
+        core: &dyn Core,
+        tenants: &dyn Tenants,
         placement: &Placement,
         last: Seat,
     ) -> Result<Seat, Taken> {
@@ -147,8 +150,8 @@ impl Thread {
     #[inline]
     pub fn remove(
         &mut self,
-        msr: &mut impl Msr,
-        core: &impl Core,
+        msr: &mut dyn Msr,
+        core: &dyn Core,
         placement: &Placement,
         seat: Seat,
     ) {
@@ -160,12 +163,12 @@ impl Thread {
     }
 
     /// Whether someone else, such as firmware, has enabled a counter. Ask only while the thread is off.
-    pub fn in_use(&self, msr: &mut impl Msr) -> bool {
+    pub fn in_use(&self, msr: &mut dyn Msr) -> bool {
         self.layout.in_use(msr, self.index)
     }
 
     /// Lets the counters run, with the events that were seated at [`Self::power_off`].
-    pub fn power_on(&mut self, msr: &mut impl Msr, core: &impl Core) {
+    pub fn power_on(&mut self, msr: &mut dyn Msr, core: &dyn Core) {
         self.bank.power_on(msr, &self.layout, self.usable());
         if !self.bank.is_idle() {
             self.extras.restore(msr);
@@ -175,7 +178,7 @@ impl Thread {
     }
 
     /// Leaves the hardware as it was found. Events that are seated must be paused.
-    pub fn power_off(&mut self, msr: &mut impl Msr, core: &impl Core) {
+    pub fn power_off(&mut self, msr: &mut dyn Msr, core: &dyn Core) {
         self.bank.power_off(msr, &self.layout);
         self.extras.clear_unused(msr);
         if self.layout.shared_offcore {
@@ -186,8 +189,8 @@ impl Thread {
     /// Returns the index of the offcore register, if any, and the event code that counts through it.
     fn acquire_extra(
         &mut self,
-        msr: &mut impl Msr,
-        core: &impl Core,
+        msr: &mut dyn Msr,
+        core: &dyn Core,
         extra: Extra,
     ) -> Result<(u8, u16), Taken> {
         let offcore = self.layout.offcore;
@@ -225,8 +228,8 @@ impl Thread {
     #[inline(never)]
     fn release_extra(
         &mut self,
-        msr: &mut impl Msr,
-        core: &impl Core,
+        msr: &mut dyn Msr,
+        core: &dyn Core,
         placement: &Placement,
         offcore: u8,
     ) {
@@ -261,9 +264,9 @@ impl Thread {
     }
 }
 
-fn acquire_offcore<const N: usize>(
-    extras: &mut Extras<N>,
-    msr: &mut impl Msr,
+fn acquire_offcore(
+    extras: &mut Extras,
+    msr: &mut dyn Msr,
     registers: &[Offcore],
     value: u64,
 ) -> Option<(u8, u16)> {
@@ -276,7 +279,7 @@ fn acquire_offcore<const N: usize>(
 }
 
 /// Acquires every register, or none.
-fn acquire_all(registers: &mut CoreRegisters, msr: &mut impl Msr, values: [(u32, u64); 2]) -> bool {
+fn acquire_all(registers: &mut Extras, msr: &mut dyn Msr, values: [(u32, u64); 2]) -> bool {
     values
         .iter()
         .all(|&(address, value)| registers.cost(address, value) != Cost::Taken)
@@ -323,5 +326,5 @@ impl Msr for Nowhere {
 impl Tenants for Nowhere {
     fn pause(&self) {}
 
-    fn resume(&self, _: impl Fn(usize) -> usize) {}
+    fn resume(&self, _: &dyn Fn(usize) -> usize) {}
 }

@@ -8,3 +8,10 @@
 pub mod engine;
 
 pub use engine::*;
+
+/// Text of the engine's tables that only people read.
+pub type Prose = &'static str;
+
+const fn prose(text: &'static str) -> Prose {
+    text
+}

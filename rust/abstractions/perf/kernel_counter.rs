@@ -77,7 +77,7 @@ pub(super) fn rescheduling_mark() -> *mut c_void {
 fn attr(pmu: u32, words: [u64; 4]) -> bindings::perf_event_attr {
     let mut attr = bindings::perf_event_attr {
         size: size_of::<bindings::perf_event_attr>() as u32,
-        ..Default::default()
+        ..pin_init::zeroed()
     };
     rewrite(&mut attr, pmu, words);
     attr

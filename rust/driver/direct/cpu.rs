@@ -19,8 +19,9 @@ use crate::{
     engine::{
         bank::Tenants,
         cpu::{CoreType, Cpu},
+        extras::Extras,
         probe,
-        thread::{Core, CoreRegisters, Seat, Taken, Thread},
+        thread::{Core, Seat, Taken, Thread},
     },
 };
 use kernel::{
@@ -67,7 +68,7 @@ pub(super) struct Shared {
     /// The only CPU that may take the registers of the core that has this number.
     turn: Atomic<u32>,
     #[pin]
-    registers: RawSpinLock<CoreRegisters>,
+    registers: RawSpinLock<Extras>,
 }
 
 impl Shared {
@@ -78,7 +79,7 @@ impl Shared {
             waiting_for: Atomic::new(NOBODY),
             core: Atomic::new(NOBODY),
             turn: Atomic::new(NOBODY),
-            registers <- RawSpinLock::new(CoreRegisters::default()),
+            registers <- RawSpinLock::new(Extras::default()),
         })
     }
 
@@ -97,8 +98,8 @@ impl Shared {
 struct CoreOf<'a>(&'a Direct, CpuId);
 
 impl Core for CoreOf<'_> {
-    fn with<R>(&self, f: impl FnOnce(&mut CoreRegisters) -> R) -> R {
-        self.0.cpus.get(self.1).registers.with(f)
+    fn lock(&self, f: &mut dyn FnMut(&mut Extras)) {
+        self.0.cpus.get(self.1).registers.with(f);
     }
 }
 
@@ -110,7 +111,7 @@ impl Tenants for Seated<'_, '_> {
         self.0.iter().for_each(tally::detach);
     }
 
-    fn resume(&self, moved: impl Fn(usize) -> usize) {
+    fn resume(&self, moved: &dyn Fn(usize) -> usize) {
         for event in self.0.iter() {
             let old = last_seat(event);
             tally::attach(
@@ -352,7 +353,7 @@ pub(super) fn resume(local: &mut Local<'_, Direct>) {
     if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
         unit.thread
             .power_on(&mut Registers, &CoreOf(backend, unit.core));
-        Seated(&local.residents, unit.width).resume(|slot| slot);
+        Seated(&local.residents, unit.width).resume(&|slot| slot);
     }
 }
 

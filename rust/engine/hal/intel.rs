@@ -122,7 +122,7 @@ pub(in crate::engine) fn place(
 }
 
 /// Makes the fixed counters count in the modes of these event selects.
-pub fn write_fixed(msr: &mut impl Msr, selects: impl Iterator<Item = u64>) {
+pub fn write_fixed(msr: &mut dyn Msr, selects: impl Iterator<Item = u64>) {
     let control = selects
         .zip((0..64).step_by(4))
         .fold(0, |control, (value, shift)| {
@@ -134,14 +134,14 @@ pub fn write_fixed(msr: &mut impl Msr, selects: impl Iterator<Item = u64>) {
     msr.write(FIXED_CTR_CTRL, control);
 }
 
-pub(super) fn fixed_in_use(msr: &mut impl Msr) -> bool {
+pub(super) fn fixed_in_use(msr: &mut dyn Msr) -> bool {
     const RING_BITS: u64 = 0x3333_3333_3333_3333;
     msr.read(FIXED_CTR_CTRL) & RING_BITS != 0
 }
 
 /// Intel's workaround for errata AAK100, AAP53 and BD53. It zeroes the four general counters and leaves `selects` in
 /// their event selects.
-pub fn run_enable_sequence(msr: &mut impl Msr, selects: impl Iterator<Item = u64>) {
+pub fn run_enable_sequence(msr: &mut dyn Msr, selects: impl Iterator<Item = u64>) {
     const EVENTS: [u64; 4] = [0x43_00b5, 0x43_00d2, 0x43_00b1, 0x43_00b1];
     let enabled = msr.read(GLOBAL.enable);
     msr.write(GLOBAL.enable, 0);

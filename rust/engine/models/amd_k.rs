@@ -11,20 +11,20 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "griffin",
         cpus: &[amd(0x11, 0..=0xff)],
-        source: "libpfm4: amd64_fam11h_turion",
+        source: prose("libpfm4: amd64_fam11h_turion"),
         ..K8
     },
     Model {
         name: "llano",
         cpus: &[amd(0x12, 0..=0xff)],
-        source: "libpfm4: amd64_fam12h_llano",
+        source: prose("libpfm4: amd64_fam12h_llano"),
         rows: &[COMMON, BIG_CORE, K10_ROWS, SSE_OPERATIONS, LAST_LEVEL_2],
         ..K10
     },
     Model {
         name: "bobcat",
         cpus: &[amd(0x14, 0..=0xff)],
-        source: "libpfm4: amd64_fam14h_bobcat",
+        source: prose("libpfm4: amd64_fam14h_bobcat"),
         rows: &[COMMON, BOBCAT_ROWS, SSE_OPERATIONS, LAST_LEVEL_2],
         ..K8
     },
@@ -32,7 +32,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "bulldozer",
         cpus: &[amd(0x15, 0..=0xff)],
         counters: Counters::amd(6, 1),
-        source: "libpfm4: amd64_fam15h_interlagos",
+        source: prose("libpfm4: amd64_fam15h_interlagos"),
         rows: &[BULLDOZER_ROWS, COMMON, BIG_CORE, DISPATCHED_ACCESSES],
         constraints: BULLDOZER_CONSTRAINTS,
         ..K8
@@ -40,7 +40,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "jaguar",
         cpus: &[amd(0x16, 0..=0xff)],
-        source: "libpfm4: amd64_fam16h",
+        source: prose("libpfm4: amd64_fam16h"),
         rows: &[COMMON, JAGUAR_ROWS, DISPATCHED_ACCESSES],
         ..K8
     },
@@ -52,7 +52,7 @@ const K8: Model = Model {
     cpus: &[amd(0xf, 0..=0xff)],
     scheme: Scheme::Amd,
     counters: Counters::amd(4, 0),
-    source: "libpfm4: amd64_k8_revb, amd64_k8_revg",
+    source: prose("libpfm4: amd64_k8_revb, amd64_k8_revg"),
     rows: &[COMMON, BIG_CORE, K8_ROWS, LAST_LEVEL_2],
     fixed: &[],
     // The northbridge's events, on counters that the cores share.
@@ -64,7 +64,7 @@ const K8: Model = Model {
 const K10: Model = Model {
     name: "k10",
     cpus: &[amd(0x10, 0..=0xff)],
-    source: "libpfm4: amd64_fam10h_barcelona, amd64_fam10h_istanbul",
+    source: prose("libpfm4: amd64_fam10h_barcelona, amd64_fam10h_istanbul"),
     rows: &[COMMON, BIG_CORE, K10_ROWS, SSE_OPERATIONS],
     ..K8
 };

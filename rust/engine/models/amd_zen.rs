@@ -19,35 +19,35 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "zen2",
         cpus: &[amd(0x17, 0x30..=0x4f), amd(0x17, 0x60..=0xff)],
-        source: "pmu-events: amdzen2",
+        source: prose("pmu-events: amdzen2"),
         rows: &[ARCHITECTURAL, COMMON, DISPATCHED_ACCESSES, EARLY_ZEN, FROM_ZEN2, ZEN2_AND_3, ZEN2_ROWS],
         ..ZEN1
     },
     Model {
         name: "zen3",
         cpus: &[amd(0x19, 0x00..=0x0f), amd(0x19, 0x20..=0x5f)],
-        source: "pmu-events: amdzen3",
+        source: prose("pmu-events: amdzen3"),
         rows: &[ARCHITECTURAL, COMMON, DISPATCHED_ACCESSES, FROM_ZEN2, ZEN2_AND_3, INSTRUCTION_TAGS, ZEN3_ROWS],
         ..ZEN1
     },
     Model {
         name: "zen4",
         cpus: &[amd(0x19, 0x10..=0x1f), amd(0x19, 0x60..=0xff)],
-        source: "pmu-events: amdzen4",
+        source: prose("pmu-events: amdzen4"),
         rows: &[ARCHITECTURAL, COMMON, DISPATCHED_ACCESSES, FROM_ZEN2, FROM_ZEN4, INSTRUCTION_TAGS, ZEN4_AND_5, ZEN4_ROWS],
         ..FALLBACK
     },
     Model {
         name: "zen5",
         cpus: &[amd(0x1a, 0x00..=0x2f), amd(0x1a, 0x40..=0x4f), amd(0x1a, 0x60..=0x7f), amd(0x1a, 0xd0..=0xd7)],
-        source: "pmu-events: amdzen5",
+        source: prose("pmu-events: amdzen5"),
         rows: &[ARCHITECTURAL, COMMON, DISPATCHED_ACCESSES, FROM_ZEN2, FROM_ZEN4, INSTRUCTION_TAGS, ZEN4_AND_5, FROM_ZEN5],
         ..FALLBACK
     },
     Model {
         name: "zen6",
         cpus: &[amd(0x1a, 0x30..=0x3f), amd(0x1a, 0x50..=0x5f), amd(0x1a, 0x80..=0xcf), amd(0x1a, 0xd8..=0xff)],
-        source: "pmu-events: amdzen6",
+        source: prose("pmu-events: amdzen6"),
         rows: &[ARCHITECTURAL, COMMON, FROM_ZEN2, FROM_ZEN4, FROM_ZEN5, ZEN6_ROWS],
         ..FALLBACK
     },
@@ -59,7 +59,7 @@ pub(super) const FALLBACK: Model = Model {
     cpus: &[],
     scheme: Scheme::Amd,
     counters: Counters::amd(6, 2),
-    source: "pmu-events: amdzen1, amdzen6",
+    source: prose("pmu-events: amdzen1, amdzen6"),
     rows: &[ARCHITECTURAL],
     fixed: &[],
     constraints: &[code(0x003, 0x5555), code(0xfff, NONE)],
@@ -72,7 +72,7 @@ const ZEN1: Model = Model {
     name: "zen1",
     cpus: &[amd(0x17, 0x00..=0x2f), amd(0x17, 0x50..=0x5f)],
     counters: Counters::amd(6, 1),
-    source: "pmu-events: amdzen1; libpfm4: amd64_fam17h_zen1",
+    source: prose("pmu-events: amdzen1; libpfm4: amd64_fam17h_zen1"),
     rows: &[
         ARCHITECTURAL, COMMON, DISPATCHED_ACCESSES, EARLY_ZEN, ZEN1_ROWS,
         &[row(HwInterrupts, 0x002c, "ls_int_taken").note(MEASURED_ONLY)],

@@ -10,7 +10,7 @@ pub(super) const FALLBACK: Model = Model {
     cpus: &[],
     scheme: Scheme::Intel,
     counters: Counters::intel(0xf, 0x7, 48, 3),
-    source: "libpfm4: core",
+    source: prose("libpfm4: core"),
     rows: &[ARCHITECTURAL, UNKNOWN_CLOCK],
     fixed: &[(0x00c0, 0), (0x003c, 1), (0x0300, 2)],
     constraints: &[PSEUDO_CODES],

@@ -16,7 +16,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "bonnell",
         cpus: &[intel(0x1c), intel(0x26), intel(0x27), intel(0x35), intel(0x36)],
         counters: Counters::intel(0x3, 0x7, 40, 3),
-        source: "pmu-events: bonnell; libpfm4: atom",
+        source: prose("pmu-events: bonnell; libpfm4: atom"),
         rows: &[ARCHITECTURAL, PREDICTOR, BONNELL_ROWS],
         quirks: &[Quirk::UntrustedInterrupts],
         ..FALLBACK
@@ -25,7 +25,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "knightslanding",
         cpus: &[intel(0x57), intel(0x85)],
-        source: "pmu-events: knightslanding",
+        source: prose("pmu-events: knightslanding"),
         rows: &[KNIGHTS_ROWS, COMMON, ATOM_ROWS, SILVERMONT_ROWS],
         offcore: &responses([0x01b7, 0x02b7], [0x79_9ffb_b6e7, 0x39_9ffb_ffe7]),
         ..SILVERMONT
@@ -34,7 +34,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "goldmontplus",
         cpus: &[intel(0x7a)],
-        source: "pmu-events: goldmontplus, goldmont; libpfm4: glm",
+        source: prose("pmu-events: goldmontplus, goldmont; libpfm4: glm"),
         rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, GOLDMONT_PLUS_ROWS, GOLDMONT_ROWS, INTERRUPTS, DEMAND_REQUESTS],
         ..GOLDMONT
     },
@@ -42,7 +42,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "tremont",
         cpus: &[intel(0x86), intel(0x96), intel(0x9c)],
         counters: Counters::intel(0xf, 0x7, 48, 5),
-        source: "pmu-events: elkhartlake, snowridgex",
+        source: prose("pmu-events: elkhartlake, snowridgex"),
         rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, TREMONT_ROWS, INTERRUPTS],
         offcore: &responses([0x01b7, 0x02b7], [0x800f_f0ff_ffff_9fff, 0xf_f0ff_ffff_9fff]),
         ..FALLBACK
@@ -51,21 +51,21 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "alderlake-atom",
         cpus: &[atom(0x97), atom(0x9a), atom(0xb7), atom(0xba), atom(0xbf)],
-        source: "pmu-events: alderlake/cpu_atom",
+        source: prose("pmu-events: alderlake/cpu_atom"),
         ..GRACEMONT
     },
     CRESTMONT,
     Model {
         name: "grandridge",
         cpus: &[intel(0xb6)],
-        source: "pmu-events: grandridge",
+        source: prose("pmu-events: grandridge"),
         rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS, CRESTMONT_MISSES],
         ..CRESTMONT
     },
     Model {
         name: "sierraforest",
         cpus: &[intel(0xaf)],
-        source: "pmu-events: sierraforest",
+        source: prose("pmu-events: sierraforest"),
         rows: &[
             TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS,
             CRESTMONT_MISSES, FOREST_MEMORY,
@@ -76,7 +76,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "pantherlake-atom",
         cpus: &[atom(0xcc), atom(0xd5), atom(0xe5)],
-        source: "pmu-events: pantherlake/cpu_atom",
+        source: prose("pmu-events: pantherlake/cpu_atom"),
         rows: &[
             TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, DARKMONT_ROWS, SKYMONT_ROWS, CRESTMONT_ROWS,
             OCR_REQUESTS, SKYMONT_MISSES,
@@ -86,7 +86,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "clearwaterforest",
         cpus: &[intel(0xdd)],
-        source: "pmu-events: clearwaterforest",
+        source: prose("pmu-events: clearwaterforest"),
         rows: &[
             TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, DARKMONT_ROWS, SKYMONT_ROWS, CRESTMONT_ROWS,
             OCR_REQUESTS, CLEARWATER_OFFCORE,
@@ -96,7 +96,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "novalake-atom",
         cpus: &[cpus(Vendor::Intel, 18, 1..=1).cores(CoreType::Atom), cpus(Vendor::Intel, 18, 3..=3).cores(CoreType::Atom)],
-        source: "pmu-events: novalake/cpu_atom",
+        source: prose("pmu-events: novalake/cpu_atom"),
         rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, ARCTIC_WOLF_ROWS, SKYMONT_ROWS],
         // Each response register is tied to one counter, so an event cannot move between them. genpmu uses the first.
         constraints: &[
@@ -113,7 +113,7 @@ const SILVERMONT: Model = Model {
     name: "silvermont",
     cpus: &[intel(0x37), intel(0x4a), intel(0x4c), intel(0x4d), intel(0x5a), intel(0x75)],
     counters: Counters::intel(0x3, 0x7, 40, 3),
-    source: "pmu-events: silvermont; libpfm4: slm",
+    source: prose("pmu-events: silvermont; libpfm4: slm"),
     rows: &[COMMON, ATOM_ROWS, SILVERMONT_ROWS, SILVERMONT_ONLY, DEMAND_REQUESTS],
     offcore: &responses([0x01b7, 0x02b7], [0x76_8005_ffff, 0x36_8005_ffff]),
     ..FALLBACK
@@ -124,7 +124,7 @@ const GOLDMONT: Model = Model {
     name: "goldmont",
     cpus: &[intel(0x5c), intel(0x5f)],
     counters: Counters::intel(0xf, 0x7, 48, 4),
-    source: "pmu-events: goldmont; libpfm4: glm",
+    source: prose("pmu-events: goldmont; libpfm4: glm"),
     rows: &[COMMON, ATOM_ROWS, MEMORY_UOPS, GOLDMONT_ONLY, GOLDMONT_ROWS, INTERRUPTS, DEMAND_REQUESTS],
     offcore: &responses([0x01b7, 0x02b7], [0x76_0005_ffbf, 0x36_0005_ffbf]),
     ..FALLBACK
@@ -135,7 +135,7 @@ const GRACEMONT: Model = Model {
     name: "alderlake-n",
     cpus: &[intel(0xbe)],
     counters: Counters::intel(0x3f, 0x7, 48, 5),
-    source: "pmu-events: alderlaken",
+    source: prose("pmu-events: alderlaken"),
     rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, GRACEMONT_ROWS, OCR_REQUESTS],
     fixed: FIXED_WITH_TSC,
     constraints: &[PSEUDO_CODES, umask(0xd0, 0x05, NONE)],
@@ -148,7 +148,7 @@ const CRESTMONT: Model = Model {
     name: "meteorlake-atom",
     cpus: &[atom(0xaa), atom(0xac), atom(0xb5), intel(0xc5).cores(CoreType::LowPower)],
     counters: Counters::intel(0xff, 0x7, 48, 5),
-    source: "pmu-events: meteorlake/cpu_atom, arrowlake/cpu_lowpower",
+    source: prose("pmu-events: meteorlake/cpu_atom, arrowlake/cpu_lowpower"),
     rows: &[
         TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, CRESTMONT_STALLS, CRESTMONT_ROWS, OCR_REQUESTS,
         CRESTMONT_MISSES, METEOR_LAKE_MEMORY,
@@ -163,7 +163,7 @@ const SKYMONT: Model = Model {
     name: "lunarlake-atom",
     cpus: &[atom(0xbd), atom(0xc5), atom(0xc6)],
     counters: Counters::intel(0xff, 0x77, 48, 6),
-    source: "pmu-events: lunarlake/cpu_atom, arrowlake/cpu_atom",
+    source: prose("pmu-events: lunarlake/cpu_atom, arrowlake/cpu_atom"),
     rows: &[TSC_CYCLES, COMMON, ATOM_ROWS, MEMORY_UOPS, COMPLETED_WALKS, SKYMONT_ROWS, CRESTMONT_ROWS, OCR_REQUESTS, SKYMONT_MISSES],
     ..CRESTMONT
 };

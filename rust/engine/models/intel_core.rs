@@ -10,7 +10,7 @@ pub(super) const MODELS: &[Model] = &[
         name: "core2",
         cpus: &[intel(0x0f), intel(0x16), intel(0x17), intel(0x1d)],
         counters: Counters::intel(0x3, 0x7, 40, 2),
-        source: "libpfm4: core",
+        source: prose("libpfm4: core"),
         rows: &[ARCHITECTURAL, PREDICTOR, CORE2_ROWS],
         constraints: &[
             PSEUDO_CODES, code(0x10, 0x1), codes(0x11..=0x13, 0x2), code(0x14, 0x1), code(0x18, 0x1), code(0x19, 0x2),
@@ -32,14 +32,14 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "westmere-ep",
         cpus: &[intel(0x2c)],
-        source: "pmu-events: westmereep-dp",
+        source: prose("pmu-events: westmereep-dp"),
         rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_REMOTE],
         ..WESTMERE
     },
     Model {
         name: "westmere-ex",
         cpus: &[intel(0x2f)],
-        source: "pmu-events: westmereex",
+        source: prose("pmu-events: westmereex"),
         rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
         constraints: &[
             PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3),
@@ -51,7 +51,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "sandybridge-ep",
         cpus: &[intel(0x2d)],
-        source: "pmu-events: jaketown; libpfm4: snb_ep",
+        source: prose("pmu-events: jaketown; libpfm4: snb_ep"),
         rows: &[
             COMMON, BRIDGE_ROWS, MEMORY_UOPS, SANDY_BRIDGE_ROWS, SANDY_BRIDGE_EP_ROWS, DEMAND_REQUESTS,
             PREFETCH_REQUESTS, BRIDGE_SERVER,
@@ -63,7 +63,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "ivybridge-ep",
         cpus: &[intel(0x3e)],
-        source: "pmu-events: ivytown; libpfm4: ivb_ep",
+        source: prose("pmu-events: ivytown; libpfm4: ivb_ep"),
         rows: &[COMMON, IVY_BRIDGE_ROWS, BRIDGE_ROWS, MEMORY_UOPS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_SERVER],
         offcore: SERVER_RESPONSES,
         ..IVY_BRIDGE
@@ -72,7 +72,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "haswell-ep",
         cpus: &[intel(0x3f)],
-        source: "pmu-events: haswellx; libpfm4: hsw_ep",
+        source: prose("pmu-events: haswellx; libpfm4: hsw_ep"),
         rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, DEMAND_REQUESTS, HASWELL_SERVER, HASWELL_REMOTE],
         ..HASWELL
     },
@@ -80,7 +80,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "broadwell-ep",
         cpus: &[intel(0x4f), intel(0x56)],
-        source: "pmu-events: broadwellx, broadwellde; libpfm4: bdw_ep",
+        source: prose("pmu-events: broadwellx, broadwellde; libpfm4: bdw_ep"),
         rows: &[
             COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, FLOPS_256, DEMAND_REQUESTS,
             PREFETCH_REQUESTS, BROADWELL_SERVER, HASWELL_REMOTE,
@@ -92,7 +92,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "cascadelake",
         cpus: &[intel(0x55).steppings(5..=0xf)],
-        source: "pmu-events: cascadelakex",
+        source: prose("pmu-events: cascadelakex"),
         ..SKYLAKE_X
     },
 ];
@@ -101,7 +101,7 @@ pub(super) const MODELS: &[Model] = &[
 const NEHALEM: Model = Model {
     name: "nehalem",
     cpus: &[intel(0x1a), intel(0x1e), intel(0x2e)],
-    source: "pmu-events: nehalemep, nehalemex",
+    source: prose("pmu-events: nehalemep, nehalemex"),
     rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, NEHALEM_ONLY, NEHALEM_LLC, NEHALEM_MEMORY, NEHALEM_REMOTE],
     constraints: &[
         PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x40..=0x43, 0x3), code(0x48, 0x3), codes(0x4c..=0x53, 0x3),
@@ -116,7 +116,7 @@ const NEHALEM: Model = Model {
 const WESTMERE: Model = Model {
     name: "westmere",
     cpus: &[intel(0x25)],
-    source: "pmu-events: westmereep-sp",
+    source: prose("pmu-events: westmereep-sp"),
     rows: &[ARCHITECTURAL, PREDICTOR, NEHALEM_ROWS, WESTMERE_ONLY, NEHALEM_LLC, NEHALEM_MEMORY],
     constraints: &[
         PSEUDO_CODES, umask(0x0b, 0x10, NONE), codes(0x4c..=0x52, 0x3), code(0x60, 0x1), code(0x63, 0x3), code(0xb3, 0x1),
@@ -129,7 +129,7 @@ const WESTMERE: Model = Model {
 const SANDY_BRIDGE: Model = Model {
     name: "sandybridge",
     cpus: &[intel(0x2a)],
-    source: "pmu-events: sandybridge; libpfm4: snb",
+    source: prose("pmu-events: sandybridge; libpfm4: snb"),
     rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, SANDY_BRIDGE_ROWS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
     constraints: &[
         PSEUDO_CODES, umask(0x0e, 0x01, LOW), umask(0x3c, 0x02, LOW), code(0x48, 0x4), umask(0x79, 0x02, LOW),
@@ -146,7 +146,7 @@ const SANDY_BRIDGE: Model = Model {
 const IVY_BRIDGE: Model = Model {
     name: "ivybridge",
     cpus: &[intel(0x3a)],
-    source: "pmu-events: ivybridge; libpfm4: ivb",
+    source: prose("pmu-events: ivybridge; libpfm4: ivb"),
     rows: &[COMMON, IVY_BRIDGE_ROWS, BRIDGE_ROWS, MEMORY_UOPS, DEMAND_REQUESTS, PREFETCH_REQUESTS, BRIDGE_CLIENT],
     constraints: &[
         PSEUDO_CODES, umask(0x0e, 0x01, LOW), umask(0x3c, 0x02, LOW), umask(0x48, 0x01, 0x4), umask(0x79, 0x02, LOW),
@@ -162,7 +162,7 @@ const IVY_BRIDGE: Model = Model {
 const HASWELL: Model = Model {
     name: "haswell",
     cpus: &[intel(0x3c), intel(0x45), intel(0x46)],
-    source: "pmu-events: haswell; libpfm4: hsw",
+    source: prose("pmu-events: haswell; libpfm4: hsw"),
     rows: &[COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, DEMAND_REQUESTS, HASWELL_CLIENT],
     offcore: SERVER_RESPONSES,
     quirks: &[Quirk::CrossThreadLeak],
@@ -173,7 +173,7 @@ const HASWELL: Model = Model {
 const BROADWELL: Model = Model {
     name: "broadwell",
     cpus: &[intel(0x3d), intel(0x47)],
-    source: "pmu-events: broadwell; libpfm4: bdw",
+    source: prose("pmu-events: broadwell; libpfm4: bdw"),
     rows: &[
         COMMON, BRIDGE_ROWS, MEMORY_UOPS, HASWELL_ROWS, OWNERSHIP_REQUESTS, FLOPS_256, DEMAND_REQUESTS,
         PREFETCH_REQUESTS, BROADWELL_CLIENT,
@@ -187,7 +187,7 @@ const SKYLAKE: Model = Model {
     name: "skylake",
     cpus: &[intel(0x4e), intel(0x5e), intel(0x8e), intel(0x9e), intel(0xa5), intel(0xa6)],
     counters: Counters::intel(0xf, 0x7, 48, 4),
-    source: "pmu-events: skylake",
+    source: prose("pmu-events: skylake"),
     rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_256, SKYLAKE_CLIENT, RETIRED_LLC],
     constraints: &[
         PSEUDO_CODES, umask(0xa3, 0x14, LOW), codes(0xb7..=0xbb, LOW), umask(0xc0, 0x01, 0x2), umask(0xc4, 0x04, LOW),
@@ -201,7 +201,7 @@ const SKYLAKE: Model = Model {
 const SKYLAKE_X: Model = Model {
     name: "skylake-x",
     cpus: &[intel(0x55).steppings(0..=4)],
-    source: "pmu-events: skylakex",
+    source: prose("pmu-events: skylakex"),
     rows: &[COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SKYLAKE_ROWS, FLOPS_512, FLOPS_256, SKYLAKE_SERVER, RETIRED_LLC],
     ..SKYLAKE
 };

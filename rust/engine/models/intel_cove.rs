@@ -14,7 +14,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "icelake-x",
         cpus: &[intel(0x6a), intel(0x6c)],
-        source: "pmu-events: icelakex",
+        source: prose("pmu-events: icelakex"),
         rows: &[
             COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SUNNY_COVE_ROWS, FLOPS_512, FLOPS_256,
             ICE_LAKE_SERVER, RETIRED_LLC,
@@ -25,7 +25,7 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "graniterapids",
         cpus: &[intel(0xad), intel(0xae)],
-        source: "pmu-events: graniterapids",
+        source: prose("pmu-events: graniterapids"),
         rows: &[
             TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_512,
             FLOPS_256, INTERRUPTS, RAPIDS_OFFCORE, RETIRED_LLC,
@@ -36,21 +36,21 @@ pub(super) const MODELS: &[Model] = &[
     Model {
         name: "meteorlake-core",
         cpus: &[core(0xaa), core(0xac), core(0xb5)],
-        source: "pmu-events: meteorlake/cpu_core",
+        source: prose("pmu-events: meteorlake/cpu_core"),
         ..ALDER_LAKE
     },
     LUNAR_LAKE,
     Model {
         name: "arrowlake-core",
         cpus: &[core(0xc5), core(0xc6)],
-        source: "pmu-events: arrowlake/cpu_core",
+        source: prose("pmu-events: arrowlake/cpu_core"),
         rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, ARROW_LAKE_OFFCORE, RETIRED_LLC],
         ..LUNAR_LAKE
     },
     Model {
         name: "pantherlake-core",
         cpus: &[core(0xcc), core(0xd5), core(0xe5)],
-        source: "pmu-events: pantherlake/cpu_core",
+        source: prose("pmu-events: pantherlake/cpu_core"),
         ..LUNAR_LAKE
     },
     NOVA_LAKE,
@@ -68,7 +68,7 @@ const ICE_LAKE: Model = Model {
     name: "icelake",
     cpus: &[intel(0x7d), intel(0x7e), intel(0x8c), intel(0x8d), intel(0xa7)],
     counters: Counters::intel(0xff, 0xf, 48, 5),
-    source: "pmu-events: icelake, tigerlake, rocketlake",
+    source: prose("pmu-events: icelake, tigerlake, rocketlake"),
     rows: &[
         LLC_REFERENCES, COMMON, MEMORY_INSTRUCTIONS, OWNERSHIP_REQUESTS, COMPLETED_WALKS, SUNNY_COVE_ROWS, FLOPS_512,
         FLOPS_256, OCR_REQUESTS, ICE_LAKE_CLIENT, RETIRED_LLC,
@@ -88,7 +88,7 @@ const ICE_LAKE: Model = Model {
 const SAPPHIRE_RAPIDS: Model = Model {
     name: "sapphirerapids",
     cpus: &[intel(0x8f), intel(0xcf)],
-    source: "pmu-events: sapphirerapids, emeraldrapids",
+    source: prose("pmu-events: sapphirerapids, emeraldrapids"),
     rows: &[
         TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_512, FLOPS_256,
         INTERRUPTS, RAPIDS_OFFCORE, SAPPHIRE_RAPIDS_OFFCORE, RETIRED_LLC,
@@ -107,7 +107,7 @@ const SAPPHIRE_RAPIDS: Model = Model {
 const ALDER_LAKE: Model = Model {
     name: "alderlake-core",
     cpus: &[core(0x97), core(0x9a), core(0xb7), core(0xba), core(0xbf)],
-    source: "pmu-events: alderlake/cpu_core",
+    source: prose("pmu-events: alderlake/cpu_core"),
     rows: &[
         TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, GOLDEN_COVE_ROWS, OWNERSHIP_REQUESTS, FLOPS_256,
         CLIENT_REQUESTS, ALDER_LAKE_OFFCORE, RETIRED_LLC,
@@ -120,7 +120,7 @@ const LUNAR_LAKE: Model = Model {
     name: "lunarlake-core",
     cpus: &[core(0xbd)],
     counters: Counters::intel(0x3ff, 0xf, 48, 6),
-    source: "pmu-events: lunarlake/cpu_core",
+    source: prose("pmu-events: lunarlake/cpu_core"),
     rows: &[TSC_CYCLES, COMMON, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, CLIENT_REQUESTS, LUNAR_LAKE_OFFCORE, RETIRED_LLC],
     constraints: &[
         PSEUDO_CODES, code(0x20, 0xf), code(0x48, 0x4), code(0x75, 0x4), umask(0xa3, 0x08, 0x4), umask(0xa3, 0x0c, 0x4),
@@ -137,7 +137,7 @@ const NOVA_LAKE: Model = Model {
     name: "novalake-core",
     cpus: &[cpus(Vendor::Intel, 18, 1..=1).cores(CoreType::Core), cpus(Vendor::Intel, 18, 3..=3).cores(CoreType::Core)],
     counters: Counters::intel(0xff, 0xf, 48, 6),
-    source: "pmu-events: novalake/cpu_core",
+    source: prose("pmu-events: novalake/cpu_core"),
     rows: &[
         TSC_CYCLES, LLC_REFERENCES, COMMON, NOVA_LAKE_ROWS, MEMORY_INSTRUCTIONS, COVE_ROWS, COVE_WALKS, LION_COVE_ROWS, INTERRUPTS,
         MODULE_REQUESTS,

@@ -12,7 +12,7 @@ pub(super) const MODELS: &[Model] = &[Model {
     cpus: &[cpus(Vendor::Intel, 0xf, 0..=0xff)],
     scheme: Scheme::NetBurst,
     counters: Counters::NETBURST,
-    source: "libpfm4: netburst_p",
+    source: prose("libpfm4: netburst_p"),
     rows: &[NETBURST],
     fixed: &[],
     constraints: &[],

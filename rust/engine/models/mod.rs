@@ -18,6 +18,7 @@ use super::{
     encoding::{select, Encoding},
     event::Event,
 };
+use crate::Prose;
 use core::ops::RangeInclusive;
 
 /// A way of programming counters.
@@ -43,7 +44,7 @@ pub struct Model {
     /// The counters that it has on bare metal, with SMT on. CPUID has the last word.
     pub counters: Counters,
     /// The lists that its rows come from: `pmu-events: skylake; libpfm4: skl`.
-    pub source: &'static str,
+    pub source: Prose,
     /// Its events, in layers that models share. The first row for an event that CPUID allows counts.
     pub rows: &'static [&'static [Row]],
     /// The raw events that a fixed counter can count too, and its number. Intel's event code 0 has no other.
@@ -94,13 +95,13 @@ pub struct Row {
     pub event: Event,
     /// The vendor's name for what is counted. `A.B|C` has the unit masks of both `A.B` and `A.C`, and a final `:c6` or
     /// `:t0` sets the counter mask or the any-thread bit.
-    pub vendor_event: &'static str,
+    pub vendor_event: Prose,
     /// What to program.
     pub encoding: Encoding,
     /// What one count is, where cores differ.
     pub unit: Option<Unit>,
     /// What a user should know before trusting the count, or nothing.
-    pub caveat: &'static str,
+    pub caveat: Prose,
 }
 
 /// What one count of a vector event is.

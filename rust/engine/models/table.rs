@@ -14,6 +14,7 @@ use super::{
     super::{encoding::Encoding, event::Event},
     Unit,
 };
+pub(super) use crate::prose;
 use core::ops::RangeInclusive;
 
 /// Rows that models share.
@@ -43,16 +44,19 @@ pub(super) const fn offcore(
 ) -> Row {
     Row {
         event,
-        vendor_event,
+        vendor_event: prose(vendor_event),
         encoding: Encoding { config, config1 },
         unit: None,
-        caveat: "",
+        caveat: prose(""),
     }
 }
 
 impl Row {
     pub(super) const fn note(self, caveat: &'static str) -> Self {
-        Self { caveat, ..self }
+        Self {
+            caveat: prose(caveat),
+            ..self
+        }
     }
 
     pub(super) const fn of(self, unit: Unit) -> Self {

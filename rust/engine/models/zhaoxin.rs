@@ -36,7 +36,7 @@ const WUDAOKOU: Model = Model {
     cpus: &[cpus(Vendor::Centaur, 7, 0x1b..=0x1b), cpus(Vendor::Zhaoxin, 7, 0x1b..=0x1b)],
     scheme: Scheme::Intel,
     counters: Counters::intel(0xf, 0x7, 48, 2),
-    source: "Linux: arch/x86/events/zhaoxin/core.c",
+    source: prose("Linux: arch/x86/events/zhaoxin/core.c"),
     rows: &[CYCLES, FAMILY_7, WUDAOKOU_ROWS],
     fixed: &[(0x00c0, 0), (0x0082, 1), (0x0083, 2)],
     constraints: &[],
