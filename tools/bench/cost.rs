@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! What an operation costs the CPU that it runs on.
+
+use anyhow::Result;
+use harness::lab::{self, Total};
+use std::{sync::LazyLock, time::Instant};
+
+/// Whether the virtual PMU is there to count. Without it, nanoseconds stand in for instructions.
+pub(crate) static EMULATED: LazyLock<bool> = LazyLock::new(lab::is_present);
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cost {
+    pub(crate) wrmsr: f64,
+    pub(crate) rdmsr: f64,
+    pub(crate) rdpmc: f64,
+    /// Kernel instructions, or nanoseconds.
+    pub(crate) work: f64,
+}
+
+impl Cost {
+    /// What one call of `operation` costs.
+    pub(crate) fn of(operation: impl FnOnce() -> Result<()>) -> Result<Self> {
+        const TOTALS: [Total; 4] = [
+            Total::Wrmsr,
+            Total::Rdmsr,
+            Total::Rdpmc,
+            Total::KernelInstructions,
+        ];
+        if !*EMULATED {
+            let start = Instant::now();
+            operation()?;
+            return Ok(Self {
+                work: start.elapsed().as_nanos() as f64,
+                ..Self::default()
+            });
+        }
+        let before = TOTALS.map(Total::get);
+        operation()?;
+        let [wrmsr, rdmsr, rdpmc, work] =
+            [0, 1, 2, 3].map(|index| (TOTALS[index].get() - before[index]) as f64);
+        Ok(Self {
+            wrmsr,
+            rdmsr,
+            rdpmc,
+            work,
+        })
+    }
+
+    /// The median of some samples by their work, which leaves out the first and any that an interrupt hit.
+    pub(crate) fn median(count: usize, mut sample: impl FnMut() -> Result<Self>) -> Result<Self> {
+        let mut samples = (0..count).map(|_| sample()).collect::<Result<Vec<_>>>()?;
+        samples.sort_by(|a, b| a.work.total_cmp(&b.work));
+        Ok(samples[count / 2])
+    }
+
+    /// What a call of `operation` typically costs.
+    pub(crate) fn typical(mut operation: impl FnMut() -> Result<()>) -> Result<Self> {
+        Self::median(if *EMULATED { 31 } else { 2001 }, || {
+            Self::of(&mut operation)
+        })
+    }
+
+    pub(crate) fn accesses(self) -> f64 {
+        self.wrmsr + self.rdmsr + self.rdpmc
+    }
+
+    /// This cost, less the work that `floor` has too.
+    pub(crate) fn above(self, floor: Self) -> Self {
+        Self {
+            work: self.work - floor.work,
+            ..self
+        }
+    }
+
+    /// This cost, spread over `count` operations.
+    pub(crate) fn per(self, count: f64) -> Self {
+        let [wrmsr, rdmsr, rdpmc, work] =
+            [self.wrmsr, self.rdmsr, self.rdpmc, self.work].map(|total| total / count);
+        Self {
+            wrmsr,
+            rdmsr,
+            rdpmc,
+            work,
+        }
+    }
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The events to measure with. Every PMU gets the same raw encodings.
+
+use anyhow::Result;
+use harness::{sysfs, Event, Target};
+
+/// Events that only general counters count.
+const GENERAL: &[&str] = &[
+    "hw-branch-instructions",
+    "hw-branch-misses",
+    "hw-cache-references",
+    "hw-itlb-load-misses",
+    "hw-l1-dcache-loads",
+    "hw-l1-icache-load-misses",
+    "hw-dtlb-load-misses",
+    "hw-l1-dcache-stores",
+    "hw-cache-misses",
+];
+
+/// Events that Intel's fixed counters count. Elsewhere they are general ones too.
+const FIXED: &[&str] = &["hw-instructions", "hw-cpu-cycles", "hw-ref-cycles"];
+
+pub(crate) struct Events {
+    /// Distinct events for general counters, twice as many as fit if possible.
+    pool: Vec<Event>,
+    /// An event for each general counter.
+    pub(crate) general: Vec<Event>,
+    /// An event for each fixed counter.
+    pub(crate) fixed: Vec<Event>,
+    pub(crate) is_pentium_4: bool,
+}
+
+impl Events {
+    pub(crate) fn find() -> Result<Self> {
+        let is_pentium_4 = sysfs::pmu("genpmu").join("format/escr").exists();
+        let has_fixed = sysfs::pmu("genpmu").join("format/any").exists();
+        let parse = |names: &[&str], modifier: &str| -> Vec<Event> {
+            names
+                .iter()
+                .filter_map(|name| Event::parse(&format!("genpmu/{name}/{modifier}")).ok())
+                .collect()
+        };
+        let (fixed, names) = match has_fixed {
+            true => (parse(FIXED, ""), GENERAL.to_vec()),
+            false => (Vec::new(), [FIXED, GENERAL].concat()),
+        };
+        let pool = [parse(&names, ""), parse(&names, "u")].concat();
+        Ok(Self {
+            general: fitting(&pool)?,
+            pool,
+            fixed,
+            is_pentium_4,
+        })
+    }
+
+    /// Up to `count` events that fit together, and are not among the first `count` general ones.
+    pub(crate) fn others(&self, count: usize) -> Result<Vec<Event>> {
+        let is_other = |event: &&Event| {
+            self.general
+                .iter()
+                .take(count)
+                .all(|own| own.name != event.name)
+        };
+        let mut others = fitting(
+            &self
+                .pool
+                .iter()
+                .filter(is_other)
+                .cloned()
+                .collect::<Vec<_>>(),
+        )?;
+        others.truncate(count);
+        Ok(others)
+    }
+}
+
+/// Every cache event that genpmu lists.
+pub(crate) fn caches() -> Result<Vec<Event>> {
+    let caches = [
+        "hw-l1-",
+        "hw-llc-",
+        "hw-dtlb-",
+        "hw-itlb-",
+        "hw-branch-load",
+        "hw-node-",
+    ];
+    let names = sysfs::events("genpmu")?.into_keys();
+    let is_cache = |name: &String| caches.iter().any(|cache| name.starts_with(cache));
+    names
+        .filter(is_cache)
+        .map(|name| Event::parse(&format!("genpmu/{name}/")))
+        .collect()
+}
+
+/// The tracepoints that perf would count to see every interrupt.
+pub(crate) fn interrupt_tracepoints() -> Result<Vec<Event>> {
+    const EVENTS: &str = "/sys/kernel/tracing/events";
+    let vectors = sysfs::list(format!("{EVENTS}/irq_vectors"))?;
+    let vectors = vectors
+        .iter()
+        .filter(|name| name.ends_with("_entry"))
+        .map(|name| format!("irq_vectors/{name}"));
+    let event = |name: String| {
+        let id = sysfs::read(format!("{EVENTS}/{name}/id"))?.parse()?;
+        Ok(Event::new(harness::abi::PERF_TYPE_TRACEPOINT, id))
+    };
+    vectors
+        .chain(["irq/irq_handler_entry".into()])
+        .map(event)
+        .collect()
+}
+
+/// The same encodings, for another PMU.
+pub(crate) fn on(pmu: &str, events: &[Event]) -> Result<Vec<Event>> {
+    let number = sysfs::pmu_type(pmu)?;
+    Ok(events
+        .iter()
+        .map(|event| event.clone().with(|attr| attr.type_ = number))
+        .collect())
+}
+
+/// Whether the kernel's driver can count some events all at once.
+pub(crate) fn fit(events: &[Event]) -> Result<bool> {
+    Ok(Event::open_group(&on("cpu", events)?, Target::Me).is_ok())
+}
+
+/// Each event that fits beside those taken before it.
+fn fitting(events: &[Event]) -> Result<Vec<Event>> {
+    let mut taken = Vec::new();
+    for event in events {
+        taken.push(event.clone());
+        if !fit(&taken)? {
+            taken.pop();
+        }
+    }
+    Ok(taken)
+}

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! The table, and its verdicts.
+
+use crate::cost::{Cost, EMULATED};
+
+/// The most that genpmu may cost.
+#[derive(Clone, Copy)]
+pub(crate) enum Target {
+    /// PMU accesses, as a share of the peer's.
+    Accesses(f64),
+    /// Instructions, as a share of the peer's.
+    Work(f64),
+    NoWrmsr,
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) missed: usize,
+}
+
+impl Report {
+    /// Starts a table that compares genpmu with `peer`.
+    pub(crate) fn section(&self, title: &str, peer: &str) {
+        let work = if *EMULATED { "instr" } else { "ns" };
+        println!("\n{title}");
+        println!(
+            "{:<12}{:>18}{:>18}{:>7}{:>17}{:>14}{:>7}  target",
+            "",
+            format!("{peer} w+r+p"),
+            "genpmu w+r+p",
+            "ratio",
+            format!("{peer} {work}"),
+            format!("genpmu {work}"),
+            "ratio"
+        );
+    }
+
+    /// A figure that has a limit of its own.
+    pub(crate) fn limit(&mut self, what: &str, value: u64, most: u64) {
+        self.missed += usize::from(value > most);
+        println!(
+            "\n{what}: {value}  {}at most {most}",
+            if value > most { "MISSED " } else { "" }
+        );
+    }
+
+    /// The targets are stated in instructions and accesses, so they are judged only where those are counted.
+    pub(crate) fn row(&mut self, label: impl ToString, peer: Cost, ours: Cost, targets: &[Target]) {
+        let accesses = |cost: Cost| {
+            [cost.wrmsr, cost.rdmsr, cost.rdpmc]
+                .map(|count| ((count * 10.0).round() / 10.0).to_string())
+                .join("+")
+        };
+        let ratio = |ours: f64, peer: f64| {
+            if peer > 0.0 {
+                format!("{:.3}", ours / peer)
+            } else {
+                "-".into()
+            }
+        };
+        let mut verdicts = Vec::new();
+        for &target in targets.iter().filter(|_| *EMULATED) {
+            let (text, met) = match target {
+                Target::Accesses(share) => (
+                    format!("accesses {share}x"),
+                    ours.accesses() <= share * peer.accesses(),
+                ),
+                Target::Work(share) => (format!("instr {share}x"), ours.work <= share * peer.work),
+                Target::NoWrmsr => ("no WRMSR".into(), ours.wrmsr == 0.0),
+            };
+            self.missed += usize::from(!met);
+            verdicts.push(if met { text } else { format!("MISSED {text}") });
+        }
+        println!(
+            "{:<12}{:>18}{:>18}{:>7}{:>17.0}{:>14.0}{:>7}  {}",
+            label.to_string(),
+            accesses(peer),
+            accesses(ours),
+            ratio(ours.accesses(), peer.accesses()),
+            peer.work,
+            ours.work,
+            ratio(ours.work, peer.work),
+            verdicts.join(", ")
+        );
+    }
+}

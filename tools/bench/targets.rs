@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+
+//! Each operation with 1 to all of the counters, against its target.
+
+use crate::{
+    cost::{Cost, EMULATED},
+    events::{self, on, Events},
+    operations as op,
+    report::{
+        Report,
+        Target::{self, Accesses, NoWrmsr, Work},
+    },
+};
+use anyhow::{ensure, Context, Result};
+use harness::{module, sysfs, Event};
+
+pub(crate) type Operation<'a> = &'a dyn Fn(&[Event]) -> Result<Cost>;
+
+pub(crate) fn run(report: &mut Report) -> Result<()> {
+    let unloaded = op::switch(&[])?;
+    load("direct")?;
+    report.section("Context switch, genpmu loaded and unused", "unloaded");
+    report.row("", unloaded, op::switch(&[])?, &[Work(1.0)]);
+
+    let events = Events::find()?;
+    direct(report, &events)?;
+    software(report)?;
+    module::unload()?;
+
+    // Pentium 4 counts have no shared path.
+    if !events.is_pentium_4 {
+        load("shared")?;
+        shared(report, &Events::find()?.general)?;
+        module::unload()?;
+    }
+    Ok(())
+}
+
+/// Loads genpmu, and makes sure that it takes `path`.
+pub(crate) fn load(path: &str) -> Result<()> {
+    module::load(if path == "direct" { "direct=1" } else { "" })?;
+    ensure!(
+        sysfs::status("genpmu", "path")? == path,
+        "no {path} path: {}",
+        sysfs::status("genpmu", "reason")?
+    );
+    Ok(())
+}
+
+/// The cost under the kernel's driver and under genpmu.
+pub(crate) fn both(operation: Operation<'_>, events: &[Event]) -> Result<(Cost, Cost)> {
+    Ok((operation(&on("cpu", events)?)?, operation(events)?))
+}
+
+/// The same, without the work of perf's core.
+fn both_above_floor(operation: Operation<'_>, events: &[Event]) -> Result<(Cost, Cost)> {
+    let floor = operation(&on("floor", events)?)?;
+    both(operation, events).map(|(kernel, ours)| (kernel.above(floor), ours.above(floor)))
+}
+
+/// A set of events that fit together.
+struct Set {
+    label: String,
+    events: Vec<Event>,
+    /// The share of the kernel's accesses that a switch may take.
+    share: f64,
+}
+
+fn sets(events: &Events) -> Vec<Set> {
+    let general = (1..=events.general.len()).map(|count| Set {
+        label: count.to_string(),
+        events: events.general[..count].to_vec(),
+        share: if count == 1 { 0.25 } else { 0.4 },
+    });
+    let mixes = [(0, 2), (events.general.len(), events.fixed.len())].into_iter();
+    let with_fixed = mixes
+        .filter(|_| events.fixed.len() >= 2)
+        .map(|(general, fixed)| Set {
+            label: format!("{general}+{fixed} fixed"),
+            events: [&events.general[..general], &events.fixed[..fixed]].concat(),
+            share: 0.5,
+        });
+    general.chain(with_fixed).collect()
+}
+
+fn direct(report: &mut Report, events: &Events) -> Result<()> {
+    let sets = sets(events);
+    let no_wrmsr: &[Target] = if events.is_pentium_4 { &[] } else { &[NoWrmsr] };
+    let mut table =
+        |title, operation: Operation<'_>, targets: &dyn Fn(&Set) -> Vec<Target>| -> Result<()> {
+            report.section(title, "kernel");
+            for set in &sets {
+                let (kernel, ours) = both_above_floor(operation, &set.events)?;
+                report.row(&set.label, kernel, ours, &targets(set));
+            }
+            Ok(())
+        };
+    table(
+        "Context switch out and in, above the floor",
+        &op::switch,
+        &|set| [no_wrmsr, &[Accesses(set.share), Work(0.1)]].concat(),
+    )?;
+    table(
+        "Switch between tasks with inherited events, above the floor",
+        &op::switch_inherited,
+        &|_| vec![Accesses(0.0)],
+    )?;
+    table(
+        "Disable and enable one, above the floor",
+        &op::toggle,
+        &|set| [no_wrmsr, &[Accesses(set.share)]].concat(),
+    )?;
+    table(
+        "read(2), of a group if several, above the floor",
+        &op::read,
+        &|_| vec![Accesses(1.0), Work(1.0)],
+    )?;
+
+    table("Open and close, above the floor", &op::open, &|_| {
+        vec![Work(1.0)]
+    })?;
+    table("Fork and exit, above the floor", &op::fork, &|_| {
+        vec![Work(1.0)]
+    })?;
+
+    let calls = calls_elsewhere()?;
+    op::open(&events.general).and(op::fork(&events.general))?;
+    report.limit(
+        "Cross-CPU calls during those opens and forks",
+        calls_elsewhere()? - calls,
+        0,
+    );
+
+    report.section("Two tasks with different events, alternating", "kernel");
+    for count in 1..=events.general.len() {
+        let (first, second) = (&events.general[..count], events.others(count)?);
+        let kernel = op::alternate(&on("cpu", first)?, &on("cpu", &second)?)?;
+        let floor = op::alternate(&on("floor", first)?, &on("floor", &second)?)?;
+        let unwritten = if events::fit(&[first, &second].concat())? {
+            no_wrmsr
+        } else {
+            &[]
+        };
+        let targets = [unwritten, &[Accesses(0.6)]].concat();
+        let label = format!("{count} and {}", second.len());
+        report.row(
+            label,
+            kernel.above(floor),
+            op::alternate(first, &second)?.above(floor),
+            &targets,
+        );
+    }
+
+    let caches = events::caches()?;
+    report.section(
+        "One rotation of all cache events, with the idle CPU's other work",
+        "kernel",
+    );
+    report.row(
+        caches.len(),
+        op::rotate("cpu", &on("cpu", &caches)?)?,
+        op::rotate("genpmu", &caches)?,
+        &[Accesses(0.5)],
+    );
+    Ok(())
+}
+
+fn shared(report: &mut Report, events: &[Event]) -> Result<()> {
+    report.section(
+        &format!("Shared path, {} events, in all", events.len()),
+        "kernel",
+    );
+    let operations: [(_, Operation<'_>, _); 4] = [
+        ("switch", &op::switch, 1.01),
+        ("toggle", &op::toggle, 1.01),
+        ("read", &op::read, 1.01),
+        ("open", &op::open, 1.1),
+    ];
+    for (label, operation, share) in operations {
+        let (kernel, ours) = both(operation, events)?;
+        report.row(label, kernel, ours, &[Accesses(1.0), Work(share)]);
+    }
+    Ok(())
+}
+
+fn software(report: &mut Report) -> Result<()> {
+    report.section(
+        "Software interrupts, added to a run with no event",
+        "tracing",
+    );
+    let operations: [(_, Operation<'_>); 2] = [("switch", &op::switch), ("irq", &op::interrupt)];
+    for (label, operation) in operations.into_iter().take(if *EMULATED { 2 } else { 1 }) {
+        let floor = operation(&[])?;
+        let tracing = operation(&events::interrupt_tracepoints()?)?.above(floor);
+        for modifier in ["", "u"] {
+            let ours = operation(&[Event::parse(&format!("genpmu/sw-interrupts/{modifier}"))?])?;
+            report.row(
+                format!("{label} {modifier}"),
+                tracing,
+                ours.above(floor),
+                &[Work(0.5)],
+            );
+        }
+    }
+    Ok(())
+}
+
+/// How many function-call IPIs the other CPUs have taken.
+fn calls_elsewhere() -> Result<u64> {
+    let table = sysfs::read("/proc/interrupts")?;
+    let row = table
+        .lines()
+        .find_map(|line| line.trim_start().strip_prefix("CAL:"))
+        .context("no CAL row")?;
+    let counts = row
+        .split_whitespace()
+        .map_while(|count| count.parse::<u64>().ok());
+    Ok(counts
+        .enumerate()
+        .filter(|&(cpu, _)| cpu != op::CPU)
+        .map(|(_, count)| count)
+        .sum())
+}
