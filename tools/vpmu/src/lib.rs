@@ -23,5 +23,7 @@ mod qemu;
 mod signal;
 #[allow(unsafe_code)]
 mod sys;
+#[cfg(test)]
+mod tests;
 mod vcpu;
 mod vector;

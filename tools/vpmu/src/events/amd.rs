@@ -261,6 +261,7 @@ pub(crate) const ZEN4: Catalogue = Catalogue {
     events: &[
         &[
             bits(0x002, X87_OPERATIONS).only(X87), // fp_ret_x87_fp_ops
+            bits(0x00a, &[(0x0f, X87 | SS | SD), (0xf0, SSE_FP & !(SS | SD))]), // fp_ops_retired_by_type
             // fp_ops_retired_by_width
             bits(
                 0x008,

@@ -3,8 +3,9 @@
 //! What a counter counts: a weighted sum of signals.
 
 use crate::signal::{
-    Ring, Signal, Signals, Tally, CYCLES, DIV, FMA, FP_DIVIDER_STALL, INT_DIV, INT_DIVIDER_STALL,
-    MASKED_CYCLES, PD_128, PD_256, PENDING_CYCLES, PS_128, PS_256,
+    Ring, Signal, Signals, Tally, CYCLES, DIV, FETCHES, FETCH_STALL, FMA, FP_DIVIDER_STALL,
+    INT_DIV, INT_DIVIDER_STALL, L1_MISS, MASKED_CYCLES, PD_128, PD_256, PENDING_CYCLES, PS_128,
+    PS_256,
 };
 
 /// How much each occurrence of a signal adds.
@@ -85,11 +86,15 @@ impl Quantity {
             Signal::each(self.signals).filter(|&signal| self.weight.of(signal) >= threshold);
         let signals = reaching.fold(0, |set, signal| set | signal.alone());
         if edge {
-            // A divider's runs are its divisions. The model knows the length of no other run.
-            let divisions = [(FP_DIVIDER_STALL, DIV), (INT_DIVIDER_STALL, INT_DIV)];
-            let runs = divisions
+            // Each of these causes one run of stalls. The model knows where no other run starts.
+            let causes = [
+                (FP_DIVIDER_STALL, DIV),
+                (INT_DIVIDER_STALL, INT_DIV),
+                (FETCH_STALL, FETCHES & L1_MISS),
+            ];
+            let runs = causes
                 .into_iter()
-                .filter(|&(busy, _)| signals & busy != 0)
+                .filter(|&(stall, _)| signals & stall != 0)
                 .fold(0, |set, each| set | each.1);
             return Self::new(
                 signals & !(CYCLES | MASKED_CYCLES | PENDING_CYCLES) | runs,
