@@ -72,7 +72,7 @@ pub(crate) trait Guest {
         let entry = self.read_physical(APIC_LVTPC);
         if entry & LVT_MASKED == 0 {
             let id = u64::from(self.read_physical(APIC_ID) >> 24);
-            self.write_physical(APIC | id << 12, entry & LVT_MESSAGE);
+            self.write_physical(APIC | (id << 12), entry & LVT_MESSAGE);
         }
     }
 }

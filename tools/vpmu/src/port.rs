@@ -115,7 +115,7 @@ impl Port {
     }
 
     pub(crate) fn wrmsr(&mut self, guest: &impl Guest) -> Option<Sequel> {
-        let value = guest.get(Register::RDX) << 32 | guest.get(Register::RAX) & 0xffff_ffff;
+        let value = (guest.get(Register::RDX) << 32) | guest.get(Register::RAX) & 0xffff_ffff;
         if guest.get(Register::RCX) as u32 == EFER {
             self.pmu().set_svm(self.thread, value & EFER_SVME != 0);
         }

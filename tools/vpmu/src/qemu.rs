@@ -370,8 +370,8 @@ unsafe extern "C" fn qemu_plugin_install(
     argc: c_int,
     argv: *const *const c_char,
 ) -> c_int {
-    // SAFETY: The caller vouches for the arguments.
     let arguments: Vec<_> = (0..argc as usize)
+        // SAFETY: The caller vouches for the arguments.
         .map(|index| unsafe { CStr::from_ptr(*argv.add(index)) }.to_string_lossy())
         .collect();
     let options = match info.version {

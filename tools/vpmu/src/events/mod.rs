@@ -144,7 +144,7 @@ impl Catalogue {
             rule.codes.contains(&code) && rule.umask.is_none_or(|only| only == umask)
         };
         match self.constraints.iter().find(applies) {
-            Some(rule) if rule.counters >> counter & 1 == 0 => Err(format!(
+            Some(rule) if (rule.counters >> counter) & 1 == 0 => Err(format!(
                 "counter {counter} cannot count event {code:#x}, unit mask {umask:#x}"
             )),
             _ => Ok(()),

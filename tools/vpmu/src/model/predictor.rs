@@ -44,14 +44,14 @@ impl Predictor {
             Branch::ConditionalTaken | Branch::ConditionalNotTaken => {
                 let taken = branch == Branch::ConditionalTaken;
                 let counter = &mut self.directions
-                    [(end as usize ^ usize::from(self.history) << 6) % DIRECTIONS];
+                    [(end as usize ^ (usize::from(self.history) << 6)) % DIRECTIONS];
                 let predicted = *counter >= 2;
                 *counter = if taken {
                     (*counter + 1).min(3)
                 } else {
                     counter.saturating_sub(1)
                 };
-                self.history = self.history << 1 | u8::from(taken);
+                self.history = (self.history << 1) | u8::from(taken);
                 predicted != taken
             }
             Branch::IndirectJump | Branch::IndirectCall => {

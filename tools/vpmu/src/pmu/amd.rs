@@ -19,7 +19,7 @@ const LEGACY_COUNTERS: usize = 4;
 const CORE_COUNTERS: usize = 6;
 const GUEST_ONLY: u32 = 40;
 const HOST_ONLY: u32 = 41;
-const SELECT_BITS: u64 = low_bits(36) & !(1 << 21) | 1 << GUEST_ONLY | 1 << HOST_ONLY;
+const SELECT_BITS: u64 = low_bits(36) & !(1 << 21) | (1 << GUEST_ONLY) | (1 << HOST_ONLY);
 
 /// Retired SSE and AVX operations, of which a Zen core can have more in a cycle than one counter
 /// takes.
@@ -72,7 +72,7 @@ pub(crate) struct Amd {
 }
 
 fn event_code(select: EventSelect) -> u16 {
-    (select.byte(32) & 0xf) << 8 | select.byte(0)
+    ((select.byte(32) & 0xf) << 8) | select.byte(0)
 }
 
 impl Amd {
@@ -160,7 +160,10 @@ impl Scheme for Amd {
             Register::GlobalControl => self.threads[thread].global_control = checked(value, ALL)?,
             register @ (Register::GlobalStatusClear | Register::GlobalStatusSet) => {
                 // Other bits are ignored: Linux clears with all ones.
-                for (_, counter) in (0..).zip(counters).filter(|(bit, _)| value >> bit & 1 != 0) {
+                for (_, counter) in (0..)
+                    .zip(counters)
+                    .filter(|(bit, _)| (value >> bit) & 1 != 0)
+                {
                     counter.overflowed = matches!(register, Register::GlobalStatusSet);
                 }
             }
@@ -178,7 +181,7 @@ impl Scheme for Amd {
         let registers = &self.threads[thread];
         let select = registers.selects[counter];
         if !select.has(EventSelect::EN)
-            || self.model.global_control && registers.global_control >> counter & 1 == 0
+            || self.model.global_control && (registers.global_control >> counter) & 1 == 0
         {
             return Ok(None);
         }

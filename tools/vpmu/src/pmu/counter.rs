@@ -21,7 +21,7 @@ impl Feed {
             Ring::Kernel => self.kernel,
             Ring::User => self.user,
         };
-        threads >> thread & 1 != 0
+        (threads >> thread) & 1 != 0
     }
 
     fn total(&self, tallies: &[Arc<Tally>]) -> u64 {
@@ -121,7 +121,7 @@ impl Counter {
 
     pub(super) fn interrupts(&self, thread: usize) -> bool {
         self.program
-            .is_some_and(|program| program.interrupts >> thread & 1 != 0)
+            .is_some_and(|program| (program.interrupts >> thread) & 1 != 0)
     }
 
     pub(super) fn is_visible_to(&self, thread: usize) -> bool {

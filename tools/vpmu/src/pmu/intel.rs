@@ -65,7 +65,7 @@ impl Model {
     }
 
     fn width(&self) -> u32 {
-        self.leaf_0a[0] >> 16 & 0xff
+        (self.leaf_0a[0] >> 16) & 0xff
     }
 
     fn general_counter(&self, number: u32) -> Option<usize> {
@@ -79,21 +79,21 @@ impl Model {
 
     /// The counters' bits in the global registers.
     fn global_bits(&self) -> u64 {
-        low_bits(self.general as u32) | u64::from(self.fixed) << 32
+        low_bits(self.general as u32) | (u64::from(self.fixed) << 32)
     }
 
     fn select_bits(&self) -> u64 {
         match self.version() {
             2 => low_bits(32) & !(1 << ANY_THREAD),
             3..=5 => low_bits(32),
-            _ => low_bits(32) | 1 << EQ | 0xff << UMASK2,
+            _ => low_bits(32) | (1 << EQ) | (0xff << UMASK2),
         }
     }
 
     fn fixed_control_bits(&self) -> u64 {
         let field = if self.version() == 2 { 0b1011 } else { 0b1111 };
-        let present = (0..MAX_FIXED).filter(|number| self.fixed >> number & 1 != 0);
-        present.fold(0, |bits, number| bits | field << (4 * number))
+        let present = (0..MAX_FIXED).filter(|number| (self.fixed >> number) & 1 != 0);
+        present.fold(0, |bits, number| bits | (field << (4 * number)))
     }
 }
 
@@ -202,7 +202,7 @@ impl Intel {
     }
 
     fn feed(&self, thread: usize, select: EventSelect) -> Feed {
-        let (code, umask) = (select.byte(0), select.byte(UMASK2) << 8 | select.byte(8));
+        let (code, umask) = (select.byte(0), (select.byte(UMASK2) << 8) | select.byte(8));
         let responses = self.threads[self.offcore_holder(thread)].offcore;
         let offcore = self
             .model
@@ -236,7 +236,7 @@ impl Intel {
     fn fixed_program(&self, thread: usize, number: usize) -> Option<Program> {
         let registers = &self.threads[thread];
         let [kernel, user, any_thread, interrupt] =
-            [0, 1, 2, 3].map(|bit| registers.fixed_control >> (4 * number + bit) & 1 != 0);
+            [0, 1, 2, 3].map(|bit| (registers.fixed_control >> (4 * number + bit)) & 1 != 0);
         if !(kernel || user) || registers.global_control & global_bit(MAX_GENERAL + number) == 0 {
             return None;
         }
@@ -277,8 +277,8 @@ impl Scheme for Intel {
             (1, _) => values[2] |= PDCM,
             (7, 0) => {
                 values[0] = values[0].max(extended.into());
-                values[3] |=
-                    u32::from(self.tsx_force_abort) << 13 | u32::from(model.core_type != 0) << 15;
+                values[3] |= (u32::from(self.tsx_force_abort) << 13)
+                    | (u32::from(model.core_type != 0) << 15);
             }
             (7, 1) => values[0] |= u32::from(extended) << 8,
             (0xa, _) => *values = model.leaf_0a,

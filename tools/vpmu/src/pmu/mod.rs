@@ -315,11 +315,11 @@ impl EventSelect {
     const INV: u32 = 23;
 
     fn has(self, bit: u32) -> bool {
-        self.0 >> bit & 1 != 0
+        (self.0 >> bit) & 1 != 0
     }
 
     fn byte(self, shift: u32) -> u16 {
-        (self.0 >> shift & 0xff) as u16
+        ((self.0 >> shift) & 0xff) as u16
     }
 
     /// How `quantity`, on the threads in the mask `threads`, passes this register's filters.

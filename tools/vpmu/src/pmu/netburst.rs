@@ -19,7 +19,7 @@ const WIDTH: u32 = 40;
 const RDPMC_LOW_HALF: u32 = 1 << 31;
 
 /// Fast strings, and performance monitoring available.
-const MISC_ENABLE_VALUE: u64 = 1 << 0 | 1 << 7;
+const MISC_ENABLE_VALUE: u64 = (1 << 0) | (1 << 7);
 const PEBS_ENABLE_BITS: u64 = 0x0701_9fff;
 
 const CCCR_BITS: u64 = 0xcfff_f000;
@@ -121,7 +121,7 @@ impl Netburst {
         let (select, mask) = ((escr >> 25) as u8, (escr >> 9) as u16);
         let mut quantity = netburst::quantity(unit, select, mask, self.pebs_enable, self.matrix);
         if cccr & CCCR_COMPARE != 0 {
-            let threshold = cccr >> 20 & 0xf;
+            let threshold = (cccr >> 20) & 0xf;
             quantity = quantity.compared(
                 threshold + 1,
                 cccr & CCCR_COMPLEMENT != 0,
@@ -129,14 +129,15 @@ impl Netburst {
             );
         }
         // T0's bit is two above T1's.
-        let threads =
-            |t1_bit: u32| match (escr >> (t1_bit + 2) & 1 | (escr >> t1_bit & 1) << 1) as u8 {
-                // An ESCR that names nobody stays at 0, which a complemented comparison counts in every
-                // cycle. The cycles of the thread that Linux gives this side stand for the core's.
-                0 if escr & 0xf == 0 && quantity.counts_absence() => 1 << (side % self.threads),
-                1.. if unit.is_thread_independent() => 0b11,
-                threads => threads,
-            };
+        let threads = |t1_bit: u32| match ((escr >> (t1_bit + 2)) & 1
+            | (((escr >> t1_bit) & 1) << 1)) as u8
+        {
+            // An ESCR that names nobody stays at 0, which a complemented comparison counts in every
+            // cycle. The cycles of the thread that Linux gives this side stand for the core's.
+            0 if escr & 0xf == 0 && quantity.counts_absence() => 1 << (side % self.threads),
+            1.. if unit.is_thread_independent() => 0b11,
+            threads => threads,
+        };
         Feed {
             quantity,
             kernel: threads(1),
@@ -204,12 +205,12 @@ impl Scheme for Netburst {
         if cccr & CCCR_ENABLE == 0 {
             return Ok(None);
         }
-        let ((group, side), select) = (position(counter), cccr >> 13 & 0b111);
+        let ((group, side), select) = (position(counter), (cccr >> 13) & 0b111);
         let Some(&(_, unit)) = WIRING[group].iter().find(|&&(wired, _)| wired == select) else {
             return Err(format!("counter {counter} has no ESCR {select}"));
         };
         // The active thread field asks for none, one, both or any. A thread that is there is active.
-        let active = cccr >> 16 & 0b11;
+        let active = (cccr >> 16) & 0b11;
         let counts = active == 0b11 || active == self.threads as u64;
         Ok(Some(Program {
             feed: if counts {
@@ -218,7 +219,7 @@ impl Scheme for Netburst {
                 Feed::default()
             },
             leak: Feed::default(),
-            interrupts: (cccr >> 26 & 0b11) as u8,
+            interrupts: ((cccr >> 26) & 0b11) as u8,
         }))
     }
 

@@ -183,8 +183,8 @@ fn host_only_counts_while_svm_is_on() {
     core.write(
         0,
         &[
-            (0xc001_0200, 1 << 41 | COUNT | 0xc0),
-            (0xc001_0202, 1 << 40 | COUNT | 0xc0),
+            (0xc001_0200, (1 << 41) | COUNT | 0xc0),
+            (0xc001_0202, (1 << 40) | COUNT | 0xc0),
         ],
     );
     core.happen(0, User, INSTRUCTIONS, 1);
