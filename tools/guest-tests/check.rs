@@ -2,10 +2,11 @@
 
 //! Ways to hold a count against the truth that do not depend on timing.
 
+use crate::guest::Guest;
 use anyhow::{bail, ensure, Context, Result};
 use harness::{
     workload::{spin, SPIN_INSTRUCTIONS},
-    Counter,
+    Counter, Target,
 };
 use nix::{
     errno::Errno,
@@ -67,6 +68,15 @@ pub(crate) fn loop_constant(counter: &Counter, per_turn: u64) -> Result<u64> {
 /// Checks that a counter of this thread's user instructions is exact.
 pub(crate) fn is_exact(counter: &Counter) -> Result<()> {
     loop_constant(counter, SPIN_INSTRUCTIONS).map(drop)
+}
+
+/// Checks that the kernel's driver can have the counters, and counts as well as it ever does.
+pub(crate) fn kernel_can_count(guest: &Guest) -> Result<()> {
+    let counter = guest.native_instructions()?.open(Target::Me)?;
+    if guest.has_true_driver() {
+        is_exact(&counter)?;
+    }
+    Ok(())
 }
 
 /// The errno in a failure.

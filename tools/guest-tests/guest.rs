@@ -148,13 +148,18 @@ impl Guest {
         self.has_pmu() && self.twist != Twist::Alone
     }
 
+    /// Whether its counts are true. On Pentium 4 it writes each counter a second time, with a stale value.
+    pub(crate) fn has_true_driver(&self) -> bool {
+        self.has_driver() && self.machine.pmu != Pmu::NetBurst
+    }
+
     /// The path that hardware events should take while the counters are free.
     pub(crate) fn path(&self) -> Path {
         // From PerfMon version 6 on, reserving the counters excludes nobody.
         let can_reserve = self.machine.name != "pantherlake";
         if !self.has_pmu() {
             Path::None
-        } else if !self.has_driver() || (self.mode == Mode::Direct && can_reserve) {
+        } else if !self.has_true_driver() || (self.mode == Mode::Direct && can_reserve) {
             Path::Direct
         } else {
             Path::Shared
@@ -262,7 +267,7 @@ pub(crate) fn with_pmu(guest: &Guest) -> bool {
 
 /// Applies wherever the kernel's driver can give a second opinion.
 pub(crate) fn with_driver(guest: &Guest) -> bool {
-    anywhere(guest) && guest.has_driver()
+    anywhere(guest) && guest.has_true_driver()
 }
 
 /// Applies wherever genpmu programs the counters itself, in the mode at hand.

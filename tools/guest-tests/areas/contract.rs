@@ -105,6 +105,8 @@ fn a_cpu_event_sees_its_cpu_only(guest: &Guest) -> Result<()> {
 
 /// The folder of a cgroup, into which `child` has been moved.
 pub(super) fn cgroup_of(child: &Child) -> Result<File> {
+    // perf's own controller shows up only once another is enabled.
+    fs::write("/sys/fs/cgroup/cgroup.subtree_control", "+pids")?;
     let folder = format!("/sys/fs/cgroup/{}", child.pid());
     fs::create_dir(&folder)?;
     fs::write(format!("{folder}/cgroup.procs"), child.pid().to_string())?;

@@ -7,7 +7,7 @@ use crate::{
     check::{
         await_ticks, bracket, errno, is_exact, loop_constant, undisturbed, within, Skip, TURNS,
     },
-    guest::{beside_driver, when_direct, with_driver, with_pmu, Guest, BOTH, DEFAULT, DIRECT},
+    guest::{beside_driver, when_direct, with_pmu, Guest, BOTH, DEFAULT, DIRECT},
     irq::Neighbour,
     machine::Pmu,
     registers::{self, Registers},
@@ -24,7 +24,7 @@ use std::path::Path;
 
 crate::tests! {
     known_loop: BOTH, with_pmu;
-    every_event_counts_as_the_kernels: BOTH, with_driver;
+    every_event_counts: BOTH, with_pmu;
     registers_match_the_kernels: DIRECT, beside_driver;
     rings_match_the_lab: BOTH, with_pmu;
     hardware_interrupts_match_the_lab: BOTH, |guest| with_pmu(guest) && guest.machine.counts_interrupts;
@@ -55,12 +55,8 @@ fn known_loop(guest: &Guest) -> Result<()> {
         };
         let event = guest.event(name, "u")?;
         let ours = constant(&event)?;
-        if guest.has_driver() {
-            // Pentium 4's generic branch event in Linux leaves out the unconditional ones.
-            let kernels = match guest.machine.pmu {
-                Pmu::NetBurst => constant(&guest.native(&event)?)?,
-                _ => constant(&guest.native_generic(id)?)?,
-            };
+        if guest.has_true_driver() {
+            let kernels = constant(&guest.native_generic(id)?)?;
             ensure!(
                 ours == kernels,
                 "measuring adds {ours} {name}, and {kernels} with the kernel"
@@ -70,8 +66,8 @@ fn known_loop(guest: &Guest) -> Result<()> {
     Ok(())
 }
 
-/// Per task and per CPU.
-fn every_event_counts_as_the_kernels(guest: &Guest) -> Result<()> {
+/// Per task and per CPU alike, and as the same raw event does through the kernel's driver.
+fn every_event_counts(guest: &Guest) -> Result<()> {
     let churn = Churn::new()?;
     let events = guest.hardware_events()?;
     let mut busy = 0;
@@ -88,7 +84,12 @@ fn every_event_counts_as_the_kernels(guest: &Guest) -> Result<()> {
             Ok(reading.value)
         };
         let event = guest.event(name, "u")?;
-        let kernels = count(&guest.native(&event)?, Target::Me)?;
+        let reference = if guest.has_true_driver() {
+            guest.native(&event)?
+        } else {
+            event.clone()
+        };
+        let kernels = count(&reference, Target::Me)?;
         let tolerance = kernels / 20 + 50;
         for target in [Target::Me, Target::Cpu(guest.cpu)] {
             let expected = kernels.saturating_sub(tolerance)..=kernels + tolerance;
@@ -196,12 +197,8 @@ fn filters_are_never_ignored(guest: &Guest) -> Result<()> {
     )?;
     drop(nothing);
 
-    // The kernel's driver ignores the filter on Pentium 4, and the shared path is the kernel's.
-    if guest.machine.pmu == Pmu::NetBurst && guest.has_driver() {
-        return Ok(());
-    }
     let in_guests = guest.event("hw-instructions", "uG")?.open(Target::Me);
-    if !matches!(errno(&in_guests), Some(Errno::EOPNOTSUPP | Errno::EINVAL)) {
+    if !matches!(errno(&in_guests), Some(Errno::EOPNOTSUPP | Errno::EBUSY)) {
         within(
             "the count in guests",
             in_guests?.measure(|| spin(1000))?.value,
@@ -216,6 +213,8 @@ fn raw_events_are_masked(guest: &Guest) -> Result<()> {
     let registers = Registers::of(guest)?;
     let event = guest.event("hw-branch-instructions", "u")?;
     let clean = registers.live_for(&event)?;
+    // While this is open, no event leaves the direct path for the kernel's driver.
+    let _anchor = event.open(Target::Me)?;
     for bit in [
         registers::OS,
         registers::PIN_CONTROL,
@@ -225,7 +224,10 @@ fn raw_events_are_masked(guest: &Guest) -> Result<()> {
     ] {
         let dirty = event.clone().with(|attr| attr.config |= bit);
         let counter = dirty.start(Target::Cpu(guest.cpu));
-        if errno(&counter) == Some(Errno::EINVAL) {
+        if matches!(
+            errno(&counter),
+            Some(Errno::EINVAL | Errno::EOPNOTSUPP | Errno::EBUSY)
+        ) {
             continue;
         }
         let _counter = counter?;
@@ -292,5 +294,9 @@ fn reads_from_an_nmi(guest: &Guest) -> Result<()> {
         reader.last()?,
         TURNS * SPIN_INSTRUCTIONS..=total,
     )?;
-    within("the count afterwards", total, range)
+    within("the count afterwards", total, range)?;
+    // BPF lets go of the event after a grace period.
+    drop((reader, counter));
+    await_ticks();
+    Ok(())
 }

@@ -4,7 +4,7 @@
 
 use super::contract::cgroup_of;
 use crate::{
-    check::{bracket, is_exact, refused, undisturbed, within, Skip},
+    check::{bracket, kernel_can_count, refused, undisturbed, within, Skip},
     guest::{anywhere, software, with_pmu, Guest, BOTH, DEFAULT},
     irq::{self, ask_device, take_ipis, Neighbour, SOURCES},
 };
@@ -304,7 +304,7 @@ fn they_take_no_counter(guest: &Guest) -> Result<()> {
     take_ipis(IPIS)?;
     within("accesses to the PMU", accesses() - before, 0..=0)?;
     if guest.has_driver() {
-        is_exact(&guest.native_instructions()?.open(Target::Me)?)?;
+        kernel_can_count(guest)?;
     }
     for counter in counters {
         ensure!(

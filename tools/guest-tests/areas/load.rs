@@ -27,7 +27,7 @@ use std::{
 crate::tests! {
     fork_storm: BOTH, applies;
     tasks_killed_while_counted: BOTH, applies;
-    tug_of_war_with_the_kernels_driver: DIRECT, applies;
+    tug_of_war_with_the_kernels_driver: DIRECT, |guest| applies(guest) && guest.has_true_driver();
     the_watchdog_comes_and_goes: DIRECT, applies;
     cpus_come_and_go: BOTH, applies;
     loads_race_with_opens_and_readers: UNLOADED, applies;

@@ -3,7 +3,10 @@
 //! Everyone else who uses the counters: the kernel's driver, its watchdog, firmware and KVM.
 
 use crate::{
-    check::{await_ticks, errno, has_stopped, is_exact, refused, saw_loops, within, Skip, TURNS},
+    check::{
+        await_ticks, errno, has_stopped, is_exact, kernel_can_count, refused, saw_loops, within,
+        Skip, TURNS,
+    },
     guest::{
         beside_driver, software, when_direct, with_driver, Guest, Mode, BOTH, DEFAULT, DIRECT,
         UNLOADED,
@@ -31,7 +34,7 @@ crate::tests! {
     release_leaves_nothing_behind: BOTH, when_direct;
     unused_counters_stop: BOTH, when_direct;
     a_steady_switch_writes_nothing: BOTH, |guest| when_direct(guest) && guest.machine.pmu != Pmu::NetBurst;
-    children_stay_on_the_shared_path: DIRECT, sample;
+    children_stay_on_the_shared_path: DIRECT, |guest| sample(guest) && guest.has_true_driver();
     firmware_keeps_its_counter: BOTH, |guest| when_direct(guest) && guest.machine.pmu != Pmu::NetBurst;
     firmware_may_hold_one_cpu: DIRECT, |guest| guest.is(&["skylake", "alderlake", "zen4"]);
     others_may_enable_every_counter: BOTH, |guest| when_direct(guest) && matches!(guest.machine.pmu, Pmu::Intel | Pmu::AmdV2);
@@ -58,12 +61,17 @@ fn expect_path(guest: &Guest, path: &str, word: &str) -> Result<()> {
     Ok(())
 }
 
-/// Checks that a new event counts, and lets the kernel's driver count beside it.
-fn takes_shared_path(guest: &Guest, word: &str) -> Result<()> {
+/// Checks that a new event leaves the counters to the kernel's driver, and counts through that if its counts are true.
+fn gives_way(guest: &Guest, word: &str) -> Result<()> {
+    let counter = guest.instructions()?.open(Target::Me);
+    if !guest.has_true_driver() {
+        expect_path(guest, "none", word)?;
+        return refused("counting", counter, Errno::EBUSY);
+    }
     expect_path(guest, "shared", word)?;
-    let counter = guest.instructions()?.open(Target::Me)?;
+    let counter = counter?;
     is_exact(&counter)?;
-    guest.native_instructions()?.open(Target::Me).map(drop)
+    kernel_can_count(guest)
 }
 
 /// Opens an event, and checks that it holds the counters against the kernel's driver.
@@ -80,15 +88,14 @@ fn open_direct(guest: &Guest, event: &Event) -> Result<Counter> {
 
 fn the_watchdog_keeps_the_counters(guest: &Guest) -> Result<()> {
     let watchdog = Setting::new(NMI_WATCHDOG, 1)?;
-    takes_shared_path(guest, "watchdog")?;
+    gives_way(guest, "watchdog")?;
     drop(watchdog);
     is_exact(&open_direct(guest, &guest.instructions()?)?)
 }
 
 fn another_user_keeps_the_counters(guest: &Guest) -> Result<()> {
     let other = guest.native_instructions()?.open(Target::Me)?;
-    takes_shared_path(guest, "")?;
-    is_exact(&other)?;
+    gives_way(guest, "")?;
     drop(other);
     is_exact(&open_direct(guest, &guest.instructions()?)?)
 }
@@ -111,7 +118,7 @@ fn direct_keeps_the_counters(guest: &Guest) -> Result<()> {
     let watchdog = Setting::new(NMI_WATCHDOG, 1);
     is_exact(&last)?;
     drop((watchdog, last));
-    is_exact(&guest.native_instructions()?.open(Target::Me)?)
+    kernel_can_count(guest)
 }
 
 fn release_leaves_nothing_behind(guest: &Guest) -> Result<()> {
@@ -198,18 +205,18 @@ fn beside_firmware(owner: &Guest, work: impl FnOnce() -> Result<()>) -> Result<(
     result
 }
 
+/// No event is enabled, since the kernel's driver would take firmware's counter.
 fn firmware_keeps_its_counter(guest: &Guest) -> Result<()> {
     beside_firmware(guest, || {
-        if guest.has_driver() {
-            return takes_shared_path(guest, "firmware");
+        if !guest.has_driver() {
+            return gives_way(guest, "firmware");
         }
-        refused(
-            "counting",
-            guest.instructions()?.open(Target::Me),
-            Errno::EBUSY,
-        )?;
-        expect_path(guest, "none", "firmware")
+        let _counter = guest.instructions()?.open(Target::Me)?;
+        guest.native_instructions()?.open(Target::Me).map(drop)
     })?;
+    if guest.has_driver() {
+        beside_firmware(guest, || expect_path(guest, "shared", "firmware"))?;
+    }
     expect_path(guest, "direct", "")
 }
 
@@ -265,7 +272,7 @@ fn open_rdpmc_rules_direct_out(guest: &Guest) -> Result<()> {
     // The child inherits an event that cannot run, and the fork must still succeed.
     Child::run(|| Ok(()))?;
     drop(counter);
-    takes_shared_path(guest, "rdpmc")?;
+    gives_way(guest, "rdpmc")?;
     drop(rdpmc);
     is_exact(&open_direct(guest, &guest.instructions()?)?)
 }
@@ -283,9 +290,9 @@ fn kvm_intel_rules_direct_out(guest: &Guest) -> Result<()> {
     let check = || {
         has_stopped(&counter)?;
         drop(counter);
-        takes_shared_path(guest, "kvm")?;
+        gives_way(guest, "kvm")?;
         Mode::Direct.enter()?;
-        takes_shared_path(guest, "kvm")
+        gives_way(guest, "kvm")
     };
     let result = check();
     module::remove("kvm_intel")?;
@@ -318,7 +325,7 @@ fn kvm_amd_stops_filtered_events_only(guest: &Guest) -> Result<()> {
 
 /// There the kernel's driver takes no reservation that genpmu could see.
 fn version_6_is_never_direct(guest: &Guest) -> Result<()> {
-    takes_shared_path(guest, "")
+    gives_way(guest, "")
 }
 
 fn shared_events_ignore_the_watchdog(guest: &Guest) -> Result<()> {
@@ -326,7 +333,7 @@ fn shared_events_ignore_the_watchdog(guest: &Guest) -> Result<()> {
     let _cycles = guest
         .native_generic(abi::PERF_COUNT_HW_CPU_CYCLES)?
         .open(Target::Me)?;
-    takes_shared_path(guest, "")
+    gives_way(guest, "")
 }
 
 /// Direct and software events keep the module, shared ones outlive it, and the kernel's driver is none the worse.
@@ -341,15 +348,17 @@ fn rmmod_with_events_open(guest: &Guest) -> Result<()> {
         )?;
     }
     Mode::Default.enter()?;
-    let shared = guest.instructions()?.open(Target::Me)?;
+    let shared = guest
+        .has_true_driver()
+        .then(|| guest.instructions()?.open(Target::Me))
+        .transpose()?;
     module::unload()?;
-    is_exact(&shared)?;
-    drop(shared);
+    shared.as_ref().map_or(Ok(()), is_exact)?;
 
     let left: Vec<_> = sysfs::list(sysfs::pmu(""))?;
     ensure!(
         !left.iter().any(|pmu| pmu.starts_with("genpmu")),
         "sysfs still has {left:?}"
     );
-    is_exact(&guest.native_instructions()?.open(Target::Me)?)
+    kernel_can_count(guest)
 }

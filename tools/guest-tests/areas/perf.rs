@@ -9,8 +9,11 @@ use crate::{
     irq,
 };
 use anyhow::{bail, ensure, Context, Result};
-use harness::sysfs::{self, Setting, NMI_WATCHDOG};
-use std::{os::unix::process::CommandExt, process::Command};
+use harness::{
+    abi,
+    sysfs::{self, Setting, NMI_WATCHDOG},
+};
+use std::{fs, os::unix::process::CommandExt, process::Command};
 
 crate::tests! {
     the_first_command: DEFAULT, |guest| guest.is_once(&["nehalem", "no-pmu", "prescott", "alderlake", "pantherlake"]) || guest.twist == Twist::Vm;
@@ -115,30 +118,24 @@ fn stat_beside_the_watchdog(_: &Guest) -> Result<()> {
 
 fn record_beside_the_watchdog(_: &Guest) -> Result<()> {
     let _watchdog = Setting::new(NMI_WATCHDOG, 1)?;
-    let options = [
-        "record",
-        "--no-bpf-event",
-        "--no-buildid",
-        "-c",
-        "50000",
-        "-o",
-        "/tmp/perf.data",
-    ];
-    let mut record = Command::new("perf");
-    let said = output(
-        record
-            .args(options)
-            .args(["-e", "genpmu/hw-instructions/"])
-            .args(WORKLOAD),
-    )?;
-    let samples = said
-        .rsplit_once('(')
-        .and_then(|(_, rest)| rest.split_once(" samples"));
-    within(
-        "samples",
-        samples.context(said.clone())?.0.parse()?,
-        10..=u64::MAX,
-    )
+    let options =
+        "record --no-bpf-event --no-buildid -c 50000 -e genpmu/hw-instructions/ -o /tmp/perf.data";
+    output(Command::new("perf").args(options.split(' ')).args(WORKLOAD))?;
+
+    // perf's own report would load every kernel symbol first.
+    let file = fs::read("/tmp/perf.data")?;
+    let number = |at: usize, size: usize| {
+        file[at..][..size]
+            .iter()
+            .rfold(0, |sum, &byte| (sum << 8) | usize::from(byte))
+    };
+    let (mut at, end) = (number(40, 8), number(40, 8) + number(48, 8));
+    let mut samples = 0;
+    while at < end {
+        samples += u64::from(number(at, 4) == abi::PERF_RECORD_SAMPLE as usize);
+        at += number(at + 6, 2);
+    }
+    within("samples", samples, 10..=u64::MAX)
 }
 
 /// `-vv` shows each attr that perf opens.

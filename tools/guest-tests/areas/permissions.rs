@@ -4,7 +4,7 @@
 
 use crate::{
     check::{errno, is_exact, refused},
-    guest::{software, when_direct, with_driver, Guest, BOTH},
+    guest::{software, when_direct, with_pmu, Guest, BOTH},
     machine::Pmu,
     registers::Registers,
 };
@@ -19,7 +19,7 @@ use std::{arch::asm, ffi::c_void, num::NonZeroUsize, ptr::NonNull};
 
 crate::tests! {
     each_level_allows_what_the_kernel_does: BOTH, |guest| guest.is(&["prescott", "nehalem", "skylake", "alderlake", "zen4"]);
-    users_count_their_own_instructions: BOTH, with_driver;
+    users_count_their_own_instructions: BOTH, with_pmu;
     users_cannot_read_the_counters: BOTH, when_direct;
 }
 

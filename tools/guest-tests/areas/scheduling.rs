@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 crate::tests! {
     a_group_can_fill_the_counters: BOTH, |guest| interchangeable(guest) || (guest.twist == Twist::Tsx && guest.mode == Mode::Direct);
     constrained_groups_fit_in_any_order: BOTH, |guest| when_direct(guest) && !constrained(guest).is_empty();
-    offcore_values_share_or_exclude: DIRECT, |guest| guest.is(&["nehalem", "skylake", "goldmont", "sapphirerapids"]);
+    offcore_values_share_or_exclude: DIRECT, |guest| guest.is(&["skylake", "goldmont", "sapphirerapids"]);
     threads_take_turns_at_offcore: DIRECT, |guest| guest.is(&["nehalem"]);
     leaky_events_spare_the_other_thread: DIRECT, |guest| guest.is(&["sandybridge", "haswell"]);
     pinned_events_come_first: BOTH, interchangeable;
@@ -171,14 +171,10 @@ fn offcore_events(guest: &Guest) -> Result<Vec<Event>> {
     terms.iter().map(|terms| guest.event(terms, "u")).collect()
 }
 
+/// There are two registers.
 fn offcore_values_share_or_exclude(guest: &Guest) -> Result<()> {
-    let count = if guest.machine.name == "nehalem" {
-        1
-    } else {
-        2
-    };
     let offcore = offcore_events(guest)?;
-    let events = [&offcore[..count], &offcore[..count]].concat();
+    let events = [&offcore[..2], &offcore[..2]].concat();
     let group = runs_whole(&events)?;
 
     group[0].enable()?;
@@ -197,7 +193,7 @@ fn offcore_values_share_or_exclude(guest: &Guest) -> Result<()> {
     drop(group);
     refused(
         "a value too many",
-        Event::open_group(&offcore[..=count], Target::Me),
+        Event::open_group(&offcore[..3], Target::Me),
         Errno::EINVAL,
     )
 }
