@@ -4,7 +4,9 @@ obj-m := genpmu.o
 genpmu-y := rust/genpmu.o rust/helpers.o
 ccflags-y := -I$(src)/include
 # Nearly all of the code runs seldom. What runs in a context switch is marked for inlining.
-rustflags-y := -Copt-level=s -Zshare-generics=n
+rustflags-y := -Copt-level=s
+# Kbuild compiles the crate as a library. These keep rustc from exporting its functions, used or not.
+rustflags-y += -Zshare-generics=n -Zcross-crate-inline-threshold=always
 
 # The kernel's own bindings have no perf, and the layouts depend on its configuration.
 export GENPMU_BINDINGS := $(abspath $(obj)/rust/bindings_generated.rs)

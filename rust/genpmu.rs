@@ -15,7 +15,6 @@ use crate::{
     abstractions::{
         modules::Watch,
         perf::{Backend, PowerHooks, Registration},
-        sysfs::Groups,
     },
     driver::{
         detect::{pmu_name, Machine},
@@ -52,7 +51,7 @@ module! {
 
 /// The fields are dropped in this order, so the PMUs go before what serves them.
 struct GenPmu {
-    _fronts: KVec<Pin<KBox<Registration<Front>>>>,
+    _fronts: [Option<Pin<KBox<Registration<Front>>>>; CoreType::ALL.len()],
     _kvm_watch: Option<Pin<KBox<Watch<KvmWatcher>>>>,
     _direct_hooks: Pin<KBox<PowerHooks<Direct>>>,
     _software_pmu: Pin<KBox<Registration<SoftwarePmu>>>,
@@ -70,7 +69,7 @@ impl kernel::Module for GenPmu {
         let software_pmu = Registration::new(
             module,
             name,
-            Groups::new([])?,
+            None,
             Arc::new(SoftwarePmu, GFP_KERNEL)?,
             software,
         )?;
@@ -83,7 +82,7 @@ impl kernel::Module for GenPmu {
             .then(|| Watch::new(KvmWatcher(direct.clone()), module))
             .transpose()?;
 
-        let mut fronts = KVec::new();
+        let mut fronts = [const { None }; CoreType::ALL.len()];
         let has_pmu = |&core_type: &CoreType| {
             core_type == CoreType::Uniform || direct.machine.kind(core_type).is_some()
         };
@@ -93,7 +92,7 @@ impl kernel::Module for GenPmu {
                 Front::new(&direct, core_type, software_pmu.number()),
                 GFP_KERNEL,
             )?;
-            let groups = files::groups(&front, &direct)?;
+            let groups = Some(files::groups(&front, &direct)?);
             let pmu = Registration::new(
                 module,
                 pmu_name("genpmu", core_type)?,
@@ -102,7 +101,7 @@ impl kernel::Module for GenPmu {
                 direct.clone(),
             )?;
             direct.set_number(core_type, pmu.number());
-            fronts.push(pmu, GFP_KERNEL)?;
+            fronts[core_type as usize] = Some(pmu);
         }
 
         Ok(Self {

@@ -2,7 +2,6 @@
 /* Wrappers for the kernel's inlines and macros, which Rust cannot call. */
 
 #include <genpmu/helpers.h>
-#include <linux/kernel_stat.h>
 #include <linux/sched/task_stack.h>
 #include <linux/version.h>
 #include <asm/unwind.h>
@@ -58,11 +57,6 @@ u64 genpmu_rdmsr(u32 msr)
 void genpmu_wrmsr(u32 msr, u64 value)
 {
 	wrmsrq(msr, value);
-}
-
-u64 genpmu_rdpmc(u32 index)
-{
-	return rdpmc(index);
 }
 
 int genpmu_rdmsr_safe(u32 msr, u64 *value)
@@ -135,11 +129,6 @@ void *genpmu_alloc_percpu(size_t size, size_t align)
 	return (void *)(unsigned long)__alloc_percpu(size, align);
 }
 
-void *genpmu_this_cpu_ptr(void *base)
-{
-	return raw_cpu_ptr((void __percpu *)(unsigned long)base);
-}
-
 void *genpmu_per_cpu_ptr(void *base, unsigned int cpu)
 {
 	return per_cpu_ptr((void __percpu *)(unsigned long)base, cpu);
@@ -161,17 +150,6 @@ unsigned long genpmu_raw_spin_lock_irqsave(raw_spinlock_t *lock)
 void genpmu_raw_spin_unlock_irqrestore(raw_spinlock_t *lock, unsigned long flags)
 {
 	raw_spin_unlock_irqrestore(lock, flags);
-}
-
-/* A per-CPU address. */
-unsigned int *genpmu_irq_counts(void)
-{
-	return (unsigned int *)(unsigned long)irq_stat.counts;
-}
-
-unsigned long genpmu_irqs_sum(void)
-{
-	return raw_cpu_read(kstat.irqs_sum);
 }
 
 bool genpmu_user_mode(struct pt_regs *regs)

@@ -7,6 +7,7 @@
 #include <linux/device.h>
 #include <linux/interrupt.h>
 #include <linux/irq.h>
+#include <linux/kernel_stat.h>
 #include <linux/module.h>
 #include <linux/perf_event.h>
 #include <linux/syscore_ops.h>
@@ -37,7 +38,6 @@ void genpmu_queue_work(struct work_struct *work);
 
 u64 genpmu_rdmsr(u32 msr);
 void genpmu_wrmsr(u32 msr, u64 value);
-u64 genpmu_rdpmc(u32 index);
 int genpmu_rdmsr_safe(u32 msr, u64 *value);
 int genpmu_wrmsr_safe(u32 msr, u64 value);
 int genpmu_rdpmc_safe(u32 index, u32 *low, u32 *high);
@@ -53,14 +53,11 @@ bool genpmu_xen_domain(void);
 bool genpmu_irqs_disabled(void);
 
 void *genpmu_alloc_percpu(size_t size, size_t align);
-void *genpmu_this_cpu_ptr(void *base);
 void *genpmu_per_cpu_ptr(void *base, unsigned int cpu);
 void genpmu_raw_spin_lock_init(raw_spinlock_t *lock);
 unsigned long genpmu_raw_spin_lock_irqsave(raw_spinlock_t *lock);
 void genpmu_raw_spin_unlock_irqrestore(raw_spinlock_t *lock, unsigned long flags);
 
-unsigned int *genpmu_irq_counts(void);
-unsigned long genpmu_irqs_sum(void);
 bool genpmu_user_mode(struct pt_regs *regs);
 struct pt_regs *genpmu_irq_regs(void);
 struct pt_regs *genpmu_entry_regs(void);

@@ -4,8 +4,9 @@
 
 pub(crate) mod probes;
 
+use super::percpu::this_cpu_ptr;
 use crate::bindings;
-use core::ptr::NonNull;
+use core::{mem::offset_of, ptr::NonNull};
 use kernel::{container_of, cpu::CpuId, sync::rcu};
 
 /// A row of `/proc/interrupts` that has a name in place of a number.
@@ -84,19 +85,23 @@ impl Counts {
     /// Those of the current CPU.
     #[inline]
     pub(crate) fn here() -> Self {
-        // SAFETY: The first helper returns a per-CPU address.
-        Self(unsafe { bindings::genpmu_this_cpu_ptr(bindings::genpmu_irq_counts().cast()) }.cast())
+        Self(this_cpu_ptr(Self::base()))
     }
 
     /// Those of any CPU.
     pub(crate) fn of(cpu: CpuId) -> Self {
-        // SAFETY: As in `here`, and on x86 every `CpuId` is a possible CPU.
+        // SAFETY: The address is a per-CPU one, and on x86 every `CpuId` is a possible CPU.
         Self(
-            unsafe {
-                bindings::genpmu_per_cpu_ptr(bindings::genpmu_irq_counts().cast(), cpu.as_u32())
-            }
-            .cast(),
+            unsafe { bindings::genpmu_per_cpu_ptr(Self::base().cast_mut().cast(), cpu.as_u32()) }
+                .cast(),
         )
+    }
+
+    #[inline]
+    fn base() -> *const u32 {
+        (&raw const bindings::irq_stat)
+            .wrapping_byte_add(offset_of!(bindings::irq_cpustat_t, counts))
+            .cast()
     }
 
     /// The sum of some rows, wrapping.
@@ -112,8 +117,10 @@ impl Counts {
 /// The sum of the current CPU's numbered rows, wrapping.
 #[inline]
 pub(crate) fn numbered_sum() -> u32 {
-    // SAFETY: No requirements.
-    unsafe { bindings::genpmu_irqs_sum() as u32 }
+    // SAFETY: `kstat` is a per-CPU variable, whose sum the kernel changes with one instruction.
+    unsafe {
+        (&raw const (*this_cpu_ptr(&raw const bindings::kstat)).irqs_sum).read_volatile() as u32
+    }
 }
 
 /// Whether the kernel runs under Xen.
@@ -172,8 +179,7 @@ impl Line {
         // SAFETY: By the invariant, `kstat_irqs` is a live per-CPU allocation. The kernel changes the count with one
         // instruction.
         unsafe {
-            let stat = bindings::genpmu_this_cpu_ptr((*self.0.as_ptr()).kstat_irqs.cast())
-                .cast::<bindings::irqstat>();
+            let stat = this_cpu_ptr((*self.0.as_ptr()).kstat_irqs);
             (&raw const (*stat).cnt).read_volatile()
         }
     }

@@ -14,9 +14,20 @@ pub(crate) mod perf;
 pub(crate) mod sysfs;
 
 use crate::bindings;
+use kernel::prelude::*;
 
 /// Whether the module's rate limit allows another line in the log.
 pub(crate) fn may_log() -> bool {
     // SAFETY: No requirements.
     unsafe { bindings::genpmu_ratelimit() }
+}
+
+/// Whether a C string is `name`.
+///
+/// # Safety
+///
+/// `string` must point to a C string.
+unsafe fn is_named(string: *const c_char, name: &CStr) -> bool {
+    // SAFETY: Both are C strings.
+    unsafe { bindings::strcmp(string, name.as_char_ptr()) == 0 }
 }

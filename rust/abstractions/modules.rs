@@ -2,6 +2,7 @@
 
 //! Other modules: whether they are loaded, and how they were configured.
 
+use super::is_named;
 use crate::bindings;
 use core::ptr;
 use kernel::{container_of, error::to_result, prelude::*, types::Opaque};
@@ -27,7 +28,7 @@ impl Parameters<'_> {
         self.0.iter().any(|parameter| {
             // SAFETY: The name is a C string in the module. With these operations, `arg` points to a `bool` there.
             unsafe {
-                CStr::from_char_ptr(parameter.name) == name
+                is_named(parameter.name, name)
                     && ptr::eq(parameter.ops, &raw const bindings::param_ops_bool)
                     && parameter.__bindgen_anon_1.arg.cast::<u8>().read_volatile() != 0
             }
@@ -112,10 +113,10 @@ impl<T: Watcher> Watch<T> {
     /// `module` must stay allocated during the call.
     unsafe fn report(&self, module: *mut bindings::module, state: bindings::module_state) {
         // SAFETY: The name is a C string that does not change.
-        let name = unsafe { CStr::from_char_ptr((&raw const (*module).name).cast()) };
-        if !T::MODULES.contains(&name) {
+        let is_it = |name: &&&CStr| unsafe { is_named((&raw const (*module).name).cast(), name) };
+        let Some(name) = T::MODULES.iter().find(is_it) else {
             return;
-        }
+        };
         // SAFETY: The fields do not change once the module is formed. They describe an array in its memory, if any.
         let parameters =
             unsafe { ptr::slice_from_raw_parts((*module).kp, (*module).num_kp as usize).as_ref() };

@@ -3,6 +3,7 @@
 //! The current CPU's PMU registers, and the reservation that keeps the kernel's driver off them.
 
 use crate::bindings;
+use core::arch::asm;
 use kernel::{error::to_result, prelude::*};
 
 /// Refuses the addresses of registers that do more than select and count events.
@@ -32,10 +33,14 @@ pub(crate) fn write(msr: u32, value: u64) {
 }
 
 /// RDPMC. A fault is an oops, so [`try_count`] must have worked first.
+///
+/// A call to the kernel's `rdpmc()` would add a third to what a context switch costs here.
 #[inline]
 pub(crate) fn count(index: u32) -> u64 {
-    // SAFETY: Reading a counter changes nothing.
-    unsafe { bindings::genpmu_rdpmc(index) }
+    let (low, high): (u64, u64);
+    // SAFETY: Reading a counter changes nothing but these two registers.
+    unsafe { asm!("rdpmc", in("ecx") index, out("rax") low, out("rdx") high, options(nostack)) };
+    (high << 32) | low
 }
 
 /// RDMSR of a register that may not exist.

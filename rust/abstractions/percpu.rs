@@ -4,8 +4,24 @@
 
 use super::cpu;
 use crate::bindings;
-use core::{cell::UnsafeCell, mem::MaybeUninit, ptr::NonNull};
+use core::{
+    arch::asm,
+    cell::UnsafeCell,
+    mem::MaybeUninit,
+    ptr::{self, NonNull},
+};
 use kernel::{cpu::CpuId, prelude::*, types::Opaque};
+
+/// The kernel's `raw_cpu_ptr()`: the current CPU's copy of what has the per-CPU address `base`.
+#[inline]
+pub(super) fn this_cpu_ptr<T>(base: *const T) -> *const T {
+    let offset: usize;
+    // SAFETY: In the kernel, GS addresses the current CPU's per-CPU area, and the instruction reads one variable of it.
+    unsafe {
+        asm!("mov {}, gs:[rip + {}]", out(reg) offset, sym bindings::this_cpu_off, options(nostack, preserves_flags, readonly))
+    };
+    ptr::with_exposed_provenance(base.addr().wrapping_add(offset))
+}
 
 /// A pinned `T` for each possible CPU.
 ///
@@ -55,7 +71,7 @@ impl<T> PerCpu<T> {
     #[inline]
     pub(crate) fn here(&self) -> &T {
         // SAFETY: By the invariant, since a running CPU is possible.
-        unsafe { &*bindings::genpmu_this_cpu_ptr(self.base.as_ptr().cast()).cast() }
+        unsafe { &*this_cpu_ptr(self.base.as_ptr()) }
     }
 }
 

@@ -72,7 +72,7 @@ pub(crate) struct Registration<T: Pmu> {
     backend: Arc<Backend<T::Counters>>,
     driver: Arc<T>,
     name: CString,
-    groups: Groups,
+    groups: Option<Arc<Groups>>,
 }
 
 // SAFETY: A PMU can be unregistered from any thread.
@@ -84,14 +84,16 @@ impl<T: Pmu> Registration<T> {
     pub(crate) fn new(
         module: &'static ThisModule,
         name: CString,
-        groups: Groups,
+        groups: Option<Arc<Groups>>,
         driver: Arc<T>,
         backend: Arc<Backend<T::Counters>>,
     ) -> Result<Pin<KBox<Self>>> {
         let name_ptr = name.as_char_ptr();
         let vtable = bindings::pmu {
             module: module.as_ptr().cast(),
-            attr_groups: groups.as_ptr(),
+            attr_groups: groups
+                .as_ref()
+                .map_or(ptr::null_mut(), |groups| groups.as_ptr()),
             task_ctx_nr: if T::SOFTWARE {
                 bindings::perf_sw_context
             } else {
@@ -208,10 +210,7 @@ impl<T: Pmu> Registration<T> {
     unsafe extern "C" fn add(event: *mut bindings::perf_event, _flags: c_int) -> c_int {
         // SAFETY: The event is ours and on no CPU. The context's lock is held with interrupts off, outside NMIs, and
         // `event_sched_out` calls `del` on this CPU before the event is destroyed.
-        match unsafe { Self::of(event).backend.add(Event::from_raw(event)) } {
-            true => 0,
-            false => EAGAIN.to_errno(),
-        }
+        unsafe { Self::of(event).backend.add(Event::from_raw(event)) }
     }
 
     /// # Safety

@@ -11,10 +11,14 @@ use kernel::{
     page::PAGE_SIZE,
     prelude::*,
     str::{CString, Formatter},
+    sync::{Arc, UniqueArc},
 };
 
 /// What a file shows, before its newline.
-type Text = KBox<dyn Display + Send + Sync>;
+enum Text {
+    Fixed(CString),
+    Live(KBox<dyn Display + Send + Sync>),
+}
 
 /// # Invariants
 ///
@@ -28,29 +32,43 @@ struct File {
 
 /// A folder of files.
 pub(crate) struct Group {
-    name: Option<&'static CStr>,
+    raw: bindings::attribute_group,
     files: KVec<File>,
+    attributes: KVec<*mut bindings::attribute>,
 }
 
 impl Group {
     /// A subfolder, or with no name the device's own folder.
     pub(crate) fn new(name: Option<&'static CStr>) -> Self {
+        let name = name.map_or(ptr::null(), |name| name.as_char_ptr());
         Self {
-            name,
+            raw: bindings::attribute_group {
+                name,
+                ..pin_init::zeroed()
+            },
             files: KVec::new(),
+            attributes: KVec::new(),
         }
     }
 
+    /// Adds a file that always shows `text`.
+    pub(crate) fn add(&mut self, name: Arguments<'_>, text: &dyn Display) -> Result {
+        self.push(
+            name,
+            Text::Fixed(CString::try_from_fmt(format_args!("{text}"))?),
+        )
+    }
+
     /// Adds a file that shows `text`, formatted at each read.
-    pub(crate) fn add(
+    pub(crate) fn add_live(
         &mut self,
         name: Arguments<'_>,
         text: impl Display + Send + Sync + 'static,
     ) -> Result {
-        self.add_boxed(name, KBox::new(text, GFP_KERNEL)?)
+        self.push(name, Text::Live(KBox::new(text, GFP_KERNEL)?))
     }
 
-    fn add_boxed(&mut self, name: Arguments<'_>, text: Text) -> Result {
+    fn push(&mut self, name: Arguments<'_>, text: Text) -> Result {
         let name = CString::try_from_fmt(name)?;
         let mut attribute: bindings::device_attribute = pin_init::zeroed();
         // SAFETY: The attribute is valid for writes. It gets only a pointer to a static, so it may still move.
@@ -70,17 +88,15 @@ impl Group {
     }
 }
 
-/// Some groups, in the form that C takes them.
+/// A device's own folder and two subfolders, in the form that C takes them.
 ///
 /// # Invariants
 ///
-/// `list` is a null-terminated array of pointers into `_raw`, whose `attrs` point to null-terminated arrays in
-/// `_attributes`, which point into `_groups`. None of them changes.
+/// `list` is a null-terminated array of pointers to the `raw` of each group. The `attrs` of that point to the group's
+/// `attributes`, a null-terminated array of pointers to its `files`. None of them changes or moves.
 pub(crate) struct Groups {
-    list: KVec<*const bindings::attribute_group>,
-    _raw: KVec<bindings::attribute_group>,
-    _attributes: KVec<KVec<*mut bindings::attribute>>,
-    _groups: KVec<Group>,
+    list: [*const bindings::attribute_group; 4],
+    groups: [Group; 3],
 }
 
 // SAFETY: The pointers lead only to what it owns, and the texts are `Send`.
@@ -89,47 +105,35 @@ unsafe impl Send for Groups {}
 unsafe impl Sync for Groups {}
 
 impl Groups {
-    pub(crate) fn new<const N: usize>(given: [Group; N]) -> Result<Self> {
-        let mut groups = KVec::with_capacity(N, GFP_KERNEL)?;
-        let mut attributes = KVec::with_capacity(N, GFP_KERNEL)?;
-        let mut raw = KVec::with_capacity(N, GFP_KERNEL)?;
-        for group in given {
-            let mut files = terminated(
-                group
-                    .files
-                    .iter()
-                    .map(|file| ptr::from_ref(file).cast_mut().cast()),
+    pub(crate) fn new(groups: [Group; 3]) -> Result<Arc<Self>> {
+        let mut this = UniqueArc::new(
+            Self {
+                list: [ptr::null(); 4],
+                groups,
+            },
+            GFP_KERNEL,
+        )?;
+        let Self { list, groups } = &mut *this;
+        for (entry, group) in list.iter_mut().zip(groups) {
+            group.attributes = KVec::from_elem(
                 ptr::null_mut(),
+                group.files.len().saturating_add(1),
+                GFP_KERNEL,
             )?;
-            let mut entry: bindings::attribute_group = pin_init::zeroed();
-            entry.name = group.name.map_or(ptr::null(), |name| name.as_char_ptr());
-            entry.__bindgen_anon_2.attrs = files.as_mut_ptr();
-            raw.push(entry, GFP_KERNEL)?;
-            attributes.push(files, GFP_KERNEL)?;
-            groups.push(group, GFP_KERNEL)?;
+            for (attribute, file) in group.attributes.iter_mut().zip(&mut group.files) {
+                *attribute = ptr::from_mut(file).cast();
+            }
+            group.raw.__bindgen_anon_2.attrs = group.attributes.as_mut_ptr();
+            *entry = &raw const group.raw;
         }
-        let list = terminated(raw.iter().map(ptr::from_ref), ptr::null())?;
-        // INVARIANT: Each pointer was taken from a vector that was complete, and moving one does not move its elements.
-        Ok(Self {
-            list,
-            _raw: raw,
-            _attributes: attributes,
-            _groups: groups,
-        })
+        // INVARIANT: An `Arc` neither moves its contents nor lets them change.
+        Ok(this.into())
     }
 
     /// The array for C, which must stop using it before `self` is dropped.
     pub(super) fn as_ptr(&self) -> *mut *const bindings::attribute_group {
         self.list.as_ptr().cast_mut()
     }
-}
-
-fn terminated<T>(items: impl Iterator<Item = T>, end: T) -> Result<KVec<T>> {
-    let mut all = KVec::new();
-    for item in items.chain([end]) {
-        all.push(item, GFP_KERNEL)?;
-    }
-    Ok(all)
 }
 
 /// # Safety
@@ -149,7 +153,11 @@ unsafe extern "C" fn show(
         )
     };
     let mut formatter = Formatter::new(page);
-    match writeln!(formatter, "{}", &*file.text) {
+    let written = match &file.text {
+        Text::Fixed(text) => writeln!(formatter, "{}", fmt!("{}", &**text)),
+        Text::Live(text) => writeln!(formatter, "{}", &**text),
+    };
+    match written {
         Ok(()) => formatter.bytes_written() as isize,
         Err(_) => EFBIG.to_errno() as isize,
     }

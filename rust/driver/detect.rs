@@ -43,7 +43,7 @@ pub(crate) struct Machine {
     pub(super) signature: Signature,
     /// Whether the kernel drives the counters of any core.
     pub(super) has_driver: bool,
-    kinds: KVec<Kind>,
+    kinds: [Option<Kind>; CoreType::ALL.len()],
 }
 
 impl Machine {
@@ -56,7 +56,7 @@ impl Machine {
         let mut machine = Self {
             signature: Cpu::identify(cpuid).signature,
             has_driver: numbers.iter().any(Option::is_some),
-            kinds: KVec::new(),
+            kinds: Default::default(),
         };
 
         for cpu in cpu::possible() {
@@ -69,26 +69,22 @@ impl Machine {
                 let driver = numbers[core_type as usize]
                     .map(|number| Driver::examine(number, &catalogue, cpu));
                 let layout = Layout::of(&catalogue, cpu::has_smt());
-                machine.kinds.push(
-                    Kind {
-                        catalogue,
-                        layout,
-                        driver,
-                    },
-                    GFP_KERNEL,
-                )?;
+                machine.kinds[core_type as usize] = Some(Kind {
+                    catalogue,
+                    layout,
+                    driver,
+                });
             }
         }
         Ok(machine)
     }
 
     pub(super) fn kinds(&self) -> impl Iterator<Item = &Kind> {
-        self.kinds.iter()
+        self.kinds.iter().flatten()
     }
 
     pub(crate) fn kind(&self, core_type: CoreType) -> Option<&Kind> {
-        self.kinds()
-            .find(|kind| kind.catalogue.cpu.core_type == core_type)
+        self.kinds[core_type as usize].as_ref()
     }
 
     /// Whether the hardware events are on PMUs of their own, one for each kind of core.

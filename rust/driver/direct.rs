@@ -13,7 +13,7 @@ pub(crate) use hazards::KvmWatcher;
 use self::hazards::Hazards;
 use super::{
     detect::{Kind, Machine},
-    tally::{self, Dial, Meter},
+    tally::{self, Dial, Metered},
     usage::Usage,
 };
 use crate::{
@@ -26,9 +26,9 @@ use crate::{
     engine::{
         cpu::CoreType,
         encoding::Encoding,
-        hal::rdpmc_index,
         models::Scheme,
         placement::{NotDirect, Placement, Rings},
+        thread::Seat,
     },
 };
 use core::fmt;
@@ -94,7 +94,6 @@ pub(crate) struct Direct {
 }
 
 /// A direct event, or one that never runs.
-#[derive(Default)]
 pub(crate) struct Counting {
     pub(super) placement: Placement,
     dial: Dial,
@@ -104,22 +103,31 @@ pub(crate) struct Counting {
     reserved: bool,
 }
 
-impl Meter for Counting {
+impl Metered for Counting {
     #[inline]
     fn dial(&self) -> &Dial {
         &self.dial
     }
 
     #[inline]
-    fn read(&self, meter: u32) -> u64 {
-        msr::count(rdpmc_index(cpu::seat(meter).slot.into()))
+    fn read(&self, index: u32) -> u64 {
+        msr::count(index)
     }
 }
 
 impl Counting {
-    /// Whether the event can ever run.
-    pub(super) fn is_direct(&self) -> bool {
-        self.reserved
+    /// An event that no counter can count.
+    pub(super) fn idle() -> Self {
+        Self::new(Placement::default(), 0, 0)
+    }
+
+    fn new(placement: Placement, width: u8, fears: u8) -> Self {
+        Self {
+            placement,
+            dial: Dial::new(cpu::meter(Seat::default(), width)),
+            fears,
+            reserved: false,
+        }
     }
 }
 
@@ -190,11 +198,11 @@ impl Direct {
         }
         let fears = hazards::feared(event.excludes_guest());
         self.hazards.check(fears)?;
-        Ok(Counting {
+        Ok(Counting::new(
             placement,
+            kind.catalogue.counters.width,
             fears,
-            ..Counting::default()
-        })
+        ))
     }
 
     /// Makes a placed event a user of the counters. The first reserves them.
@@ -257,7 +265,7 @@ impl Counters for Direct {
             self.reservation.share();
         }
         Counting {
-            dial: parent.dial.idle_copy(),
+            dial: Dial::new(parent.dial.meter()),
             ..*parent
         }
     }
@@ -273,14 +281,22 @@ impl Counters for Direct {
         }
     }
 
-    #[inline]
     fn add(local: &mut Local<'_, Self>, event: &Event<Counting>) -> bool {
-        cpu::add(local, event)
+        cpu::add(local, event).is_some()
+    }
+
+    fn del(local: &mut Local<'_, Self>, event: &Event<Counting>) {
+        cpu::del(local, event);
     }
 
     #[inline]
-    fn del(local: &mut Local<'_, Self>, event: &Event<Counting>) {
-        cpu::del(local, event);
+    fn add_quickly(state: &mut cpu::State, event: &Event<Counting>) -> bool {
+        state.add_quickly(event)
+    }
+
+    #[inline]
+    fn del_quickly(state: &mut cpu::State, event: &Event<Counting>) -> bool {
+        state.del_quickly(event)
     }
 
     fn start(event: &Event<Counting>) {

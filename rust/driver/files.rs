@@ -23,10 +23,10 @@ use crate::{
 use core::fmt;
 use kernel::{error::Result, sync::Arc};
 
-pub(crate) fn groups(front: &Arc<Front>, backend: &Arc<Backend<Direct>>) -> Result<Groups> {
+pub(crate) fn groups(front: &Arc<Front>, backend: &Arc<Backend<Direct>>) -> Result<Arc<Groups>> {
     let kind = front.kind(&backend.machine);
     let mut top = Group::new(None);
-    top.add(
+    top.add_live(
         format_args!("status"),
         Status {
             front: front.clone(),
@@ -60,12 +60,12 @@ fn events(front: &Front, kind: Option<&Kind>) -> Result<Group> {
             None if is_everywhere => Terms::Pair(event),
             None => continue,
         };
-        group.add(format_args!("{name}"), terms)?;
+        group.add(format_args!("{name}"), &terms)?;
         if let Some(weight) = event.flops_weight() {
-            group.add(format_args!("{name}.scale"), weight)?;
+            group.add(format_args!("{name}.scale"), &weight)?;
         }
         if let Some(unit) = row.and_then(|row| row.unit) {
-            group.add(format_args!("{name}.unit"), unit.name())?;
+            group.add(format_args!("{name}.unit"), &unit.name())?;
         }
     }
     Ok(group)
@@ -81,7 +81,7 @@ fn format(kind: Option<&Kind>) -> Result<Group> {
         .chain(generic)
         .chain(Term::spellings().map(|(term, _)| term))
     {
-        group.add(format_args!("{}", term.name), term)?;
+        group.add(format_args!("{}", term.name), &term)?;
     }
     Ok(group)
 }
@@ -153,8 +153,15 @@ impl fmt::Display for Status {
         f.write_str("\ncpus: ")?;
         let own = cpu::possible()
             .filter(|&cpu| cpu::is_online(cpu) && self.front.runs_on(&self.backend, cpu));
-        own.enumerate().try_for_each(|(index, cpu)| {
-            write!(f, "{}{}", if index == 0 { "" } else { "," }, cpu.as_u32())
-        })
+        let mut separator = "";
+        for cpu in own {
+            write!(
+                f,
+                "{}{}",
+                core::mem::replace(&mut separator, ","),
+                cpu.as_u32()
+            )?;
+        }
+        Ok(())
     }
 }

@@ -57,7 +57,7 @@ impl Front {
         event: &NewEvent<'_, Counting>,
     ) -> Result<Opened<Counting>, Refusal> {
         if event.is_for_rescheduling() {
-            return Ok(Opened::Here(Counting::default()));
+            return Ok(Opened::Here(Counting::idle()));
         }
         let kind = self.kind(&backend.machine);
         match (
@@ -70,7 +70,7 @@ impl Front {
                 if self.is_partial()
                     && event.cpu().is_some_and(|cpu| !self.runs_on(backend, cpu)) =>
             {
-                Ok(Opened::Here(Counting::default()))
+                Ok(Opened::Here(Counting::idle()))
             }
             (Ok(Request::Hardware(encoding)), Some(kind)) => {
                 open_hardware(backend, kind, encoding, event)

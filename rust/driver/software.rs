@@ -7,7 +7,7 @@
 
 use super::{
     refusal::Refusal,
-    tally::{self, Dial, Meter},
+    tally::{self, Dial, Meter, Metered},
     usage::Usage,
 };
 use crate::{
@@ -25,7 +25,11 @@ use crate::{
 use kernel::{prelude::*, sync::Arc, time::Delta};
 
 /// The kernel's counts have 32 bits, which take over half an hour to wrap at two million interrupts a second.
-const WIDTH: u8 = 32;
+const METER: Meter = Meter {
+    index: 0,
+    width: 32,
+    note: [0; 2],
+};
 const FOLD_PERIOD: Delta = Delta::from_secs(600);
 
 pub(crate) struct Software {
@@ -153,7 +157,7 @@ impl Selection {
     }
 }
 
-impl Meter for Counting {
+impl Metered for Counting {
     #[inline]
     fn dial(&self) -> &Dial {
         &self.dial
@@ -203,7 +207,7 @@ impl Counting {
         Ok(Self {
             selection,
             modes,
-            dial: Dial::default(),
+            dial: Dial::new(METER),
         })
     }
 }
@@ -236,7 +240,7 @@ impl Counters for Software {
         Counting {
             selection: parent.selection.clone(),
             modes: parent.modes,
-            dial: Dial::default(),
+            dial: Dial::new(METER),
         }
     }
 
@@ -252,7 +256,7 @@ impl Counters for Software {
         if !local.timer_is_set() {
             local.set_timer(FOLD_PERIOD);
         }
-        tally::attach(event, 0, WIDTH);
+        tally::attach(event);
         true
     }
 
@@ -294,7 +298,7 @@ impl UserInterrupts for Software {
                 Modes::Kernel => 1u64.wrapping_neg(),
                 Modes::Both | Modes::Neither => continue,
             };
-            if tally::is_counting(event) && event.data().selection.includes(entry) {
+            if event.data().dial.is_counting() && event.data().selection.includes(entry) {
                 event.count().add(change);
             }
         }

@@ -1,93 +1,126 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Counts an event by the differences between readings of something that never stops.
+//! Counts an event by the differences between readings of a meter that never stops.
 //!
 //! An NMI may read or stop the event between any two steps here.
 
 use crate::{
     abstractions::{local::Local64, perf::Event},
-    engine::hal::advance,
+    engine::{field::Field, hal::advance},
 };
 
-/// Event data that knows what to read.
-pub(super) trait Meter {
-    /// Where the event's [`Dial`] is kept.
+/// Event data that can read a meter.
+pub(super) trait Metered {
     fn dial(&self) -> &Dial;
-    /// The reading of the meter that [`attach`] named.
-    fn read(&self, meter: u32) -> u64;
+    /// The reading of the meter with this [`Meter::index`].
+    fn read(&self, index: u32) -> u64;
 }
 
-/// Which meter an event reads, how wide that is, and whether it counts. One word, so that all change together.
-#[derive(Default)]
+/// Something that counts upwards and wraps.
+#[derive(Clone, Copy)]
+pub(super) struct Meter {
+    pub(super) index: u32,
+    pub(super) width: u8,
+    /// Whatever else the event's owner wants to remember about it.
+    pub(super) note: [u8; 2],
+}
+
+/// An event's meter, and whether it counts from it. One word, so that both change together.
 pub(super) struct Dial(Local64);
 
-const COUNTING: u64 = 1 << 40;
-const STOPPED: u64 = 1 << 41;
+const INDEX: Field = Field::bits(31, 0);
+const NOTE: Field = Field::bits(47, 32);
+const WIDTH: Field = Field::bits(55, 48);
+const STOPPED: u64 = 1 << 62;
+const COUNTING: u64 = 1 << 63;
+
+impl Meter {
+    #[inline]
+    fn pack(self) -> u64 {
+        INDEX.with(self.index.into())
+            | WIDTH.with(self.width.into())
+            | NOTE.with(u16::from_le_bytes(self.note).into())
+    }
+
+    #[inline]
+    fn unpack(dial: u64) -> Self {
+        Self {
+            index: INDEX.get(dial) as u32,
+            width: WIDTH.get(dial) as u8,
+            note: (NOTE.get(dial) as u16).to_le_bytes(),
+        }
+    }
+}
 
 impl Dial {
+    pub(super) fn new(meter: Meter) -> Self {
+        let dial = Self(Local64::default());
+        dial.set(meter);
+        dial
+    }
+
     /// The meter that the event reads, or last read.
     #[inline]
-    pub(super) fn meter(&self) -> u32 {
-        meter(self.0.get())
+    pub(super) fn meter(&self) -> Meter {
+        Meter::unpack(self.0.get())
     }
 
-    /// A dial that has last read the same meter.
-    pub(super) fn idle_copy(&self) -> Self {
-        let copy = Self::default();
-        copy.0.set(self.meter().into());
-        copy
+    /// Names another meter, for an event that is detached.
+    #[inline]
+    pub(super) fn set(&self, meter: Meter) {
+        self.0.set(meter.pack());
+    }
+
+    /// Whether the event is attached and not stopped.
+    #[inline]
+    pub(super) fn is_counting(&self) -> bool {
+        self.0.get() & COUNTING != 0
     }
 }
 
-fn meter(dial: u64) -> u32 {
-    dial as u32
-}
-
-fn width(dial: u64) -> u8 {
-    (dial >> 32) as u8
-}
-
-/// Starts counting from a meter of `width` bits.
+/// Starts counting from the dial's meter.
 #[inline]
-pub(super) fn attach(event: &Event<impl Meter>, meter: u32, width: u8) {
-    event.previous().set(event.data().read(meter));
-    event
-        .data()
-        .dial()
-        .0
-        .set(u64::from(meter) | (u64::from(width) << 32) | COUNTING);
+pub(super) fn attach(event: &Event<impl Metered>) {
+    let data = event.data();
+    let dial = data.dial().0.get();
+    event.previous().set(data.read(Meter::unpack(dial).index));
+    data.dial().0.set((dial & !STOPPED) | COUNTING);
 }
 
 /// Takes the count, after which the meter may show anything.
 #[inline]
-pub(super) fn detach(event: &Event<impl Meter>) {
+pub(super) fn detach(event: &Event<impl Metered>) {
     let data = event.data();
     let dial = data.dial().0.get();
-    data.dial().0.set(meter(dial).into());
+    data.dial().0.set(dial & !(COUNTING | STOPPED));
     if dial & COUNTING != 0 {
-        event.count().add(advance(
-            event.previous().get(),
-            data.read(meter(dial)),
-            width(dial),
-        ));
+        let meter = Meter::unpack(dial);
+        let now = data.read(meter.index);
+        event
+            .count()
+            .add(advance(event.previous().get(), now, meter.width));
     }
 }
 
 /// Brings the count up to date. This must happen before the meter comes full circle.
 #[inline]
-pub(super) fn fold(event: &Event<impl Meter>) {
+pub(super) fn fold(event: &Event<impl Metered>) {
     let dial = event.data().dial().0.get();
-    while dial & COUNTING != 0 {
+    if dial & COUNTING == 0 {
+        return;
+    }
+    let meter = Meter::unpack(dial);
+    loop {
         let before = event.previous().get();
-        let now = event.data().read(meter(dial));
+        let now = event.data().read(meter.index);
         if event.previous().replace_if(before, now) {
-            return event.count().add(advance(before, now, width(dial)));
+            return event.count().add(advance(before, now, meter.width));
         }
     }
 }
 
 /// Stops counting, and keeps the meter.
-pub(super) fn stop(event: &Event<impl Meter>) {
+pub(super) fn stop(event: &Event<impl Metered>) {
     fold(event);
     let dial = &event.data().dial().0;
     let counting = dial.get() | COUNTING;
@@ -95,15 +128,8 @@ pub(super) fn stop(event: &Event<impl Meter>) {
 }
 
 /// Goes on after [`stop`].
-pub(super) fn start(event: &Event<impl Meter>) {
-    let dial = event.data().dial().0.get();
-    if dial & STOPPED != 0 {
-        attach(event, meter(dial), width(dial));
+pub(super) fn start(event: &Event<impl Metered>) {
+    if event.data().dial().0.get() & STOPPED != 0 {
+        attach(event);
     }
-}
-
-/// Whether the event is attached and not stopped.
-#[inline]
-pub(super) fn is_counting(event: &Event<impl Meter>) -> bool {
-    event.data().dial().0.get() & COUNTING != 0
 }

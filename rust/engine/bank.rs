@@ -45,17 +45,20 @@ pub struct Bank {
 }
 
 impl Bank {
-    /// Whether `slot` is free for an event and already counts `select`. In a steady context switch it is.
+    /// Takes `slot` if it is free and already counts `select`. In a steady context switch it is.
     #[inline]
-    pub fn is_ready(&self, slot: usize, want: Want, select: u64) -> bool {
-        self.slots[slot % SLOTS].select == select
+    pub fn retake(&mut self, slot: usize, want: Want, select: u64) -> bool {
+        let is_ready = self.slots[slot % SLOTS].select == select
             && self.busy & want.span(slot) == 0
-            && want.slots & bit(slot) != 0
+            && want.slots & bit(slot) != 0;
+        if is_ready {
+            self.occupy(slot, want);
+        }
+        is_ready
     }
 
-    /// Takes a slot that is ready.
     #[inline]
-    pub fn occupy(&mut self, slot: usize, want: Want) {
+    fn occupy(&mut self, slot: usize, want: Want) {
         self.slots[slot % SLOTS].choices = want.slots;
         self.busy |= want.span(slot);
     }
@@ -209,7 +212,7 @@ impl Bank {
         tenants.pause();
         self.busy = 0;
         let mut moved = [0u8; SLOTS];
-        for (slot, owner) in owners.into_iter().enumerate() {
+        for (slot, owner) in (0..SLOTS).zip(owners) {
             let Some(owner) = owner.map(|owner| usize::from(owner) % SLOTS) else {
                 continue;
             };

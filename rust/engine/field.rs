@@ -11,7 +11,7 @@ pub struct Field(u64);
 impl Field {
     /// Bits `high` down to `low`, as the manuals write them.
     pub const fn bits(high: u32, low: u32) -> Self {
-        Self((u64::MAX >> (63 - high)) & (u64::MAX << low))
+        Self(u64::MAX.wrapping_shr(63u32.wrapping_sub(high)) & u64::MAX.wrapping_shl(low))
     }
 
     /// One bit.
@@ -30,7 +30,7 @@ impl Field {
     }
 
     /// The field's value in `word`.
-    #[inline]
+    #[inline(always)]
     pub const fn get(self, word: u64) -> u64 {
         let (low, width, high) = self.halves();
         ((word & low) >> (low.trailing_zeros() % 64))
@@ -38,7 +38,7 @@ impl Field {
     }
 
     /// A word that holds as much of `value` as fits the field.
-    #[inline]
+    #[inline(always)]
     pub const fn with(self, value: u64) -> u64 {
         let (low, width, high) = self.halves();
         ((value << (low.trailing_zeros() % 64)) & low)
@@ -46,7 +46,7 @@ impl Field {
     }
 
     /// The lowest run of bits, its length, and the run above it if there is one.
-    #[inline]
+    #[inline(always)]
     const fn halves(self) -> (u64, u32, u64) {
         let high = self.0 & self.0.wrapping_add(self.0 & self.0.wrapping_neg());
         let low = self.0 ^ high;

@@ -44,12 +44,12 @@ pub type Assignment = [Option<u8>; SLOTS];
 pub fn assign(wants: &[Want; SLOTS]) -> Option<Assignment> {
     let pairs = || wants.iter().filter(|want| want.pair);
     let possible = pairs().fold(0, |slots, want| slots | want.slots);
-    let needed = pairs().count();
+    let needed = pairs().fold(0u32, |count, _| count.wrapping_add(1));
 
     // Once the places of the pairs are chosen, the rest is a bipartite matching.
     let mut places = possible;
     loop {
-        if places.count_ones() as usize == needed {
+        if places.count_ones() == needed {
             if let Some(assignment) = Matching::new(wants, places).complete() {
                 return Some(assignment);
             }
@@ -77,10 +77,8 @@ impl<'a> Matching<'a> {
 
     fn complete(mut self) -> Option<Assignment> {
         let mut homeless = 0;
-        for (index, _) in self
-            .wants
-            .iter()
-            .enumerate()
+        for (index, _) in (0..SLOTS)
+            .zip(self.wants)
             .filter(|(_, want)| want.slots != 0)
         {
             if self.allowed(index) & bit(index) != 0 {

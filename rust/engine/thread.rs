@@ -74,22 +74,26 @@ impl Thread {
         }
     }
 
-    /// Whether an event needs no extra register, and the counter that it `last` had is free and unchanged.
+    /// Does all of [`Self::add`] for an event that needs only the counter that it `last` had, if that is free and unchanged.
     #[inline]
-    pub fn is_ready(&self, placement: &Placement, last: Seat) -> bool {
+    pub fn retake(&mut self, placement: &Placement, last: Seat) -> bool {
         matches!(placement.extra, Extra::None)
-            && self.bank.is_ready(
+            && self.bank.retake(
                 last.slot.into(),
                 placement.want(self.index),
                 placement.select,
             )
     }
 
-    /// Seats an event for which [`Self::is_ready`] holds.
+    /// Does all of [`Self::remove`] for an event that has only a counter.
     #[inline]
-    pub fn retake(&mut self, placement: &Placement, last: Seat) {
-        self.bank
-            .occupy(last.slot.into(), placement.want(self.index));
+    pub fn vacate(&mut self, placement: &Placement, seat: Seat) -> bool {
+        let is_plain = matches!(placement.extra, Extra::None);
+        if is_plain {
+            self.bank
+                .vacate(seat.slot.into(), placement.want(self.index));
+        }
+        is_plain
     }
 
     /// Whether an event needs a register that the core's threads share.
@@ -132,8 +136,7 @@ impl Thread {
             .wrapping_add(self.needs_core(placement).into());
 
         let select = placement.select | u64::from(code);
-        if self.bank.is_ready(last.slot.into(), want, select) {
-            self.bank.occupy(last.slot.into(), want);
+        if self.bank.retake(last.slot.into(), want, select) {
             return Ok(Seat { offcore, ..last });
         }
         let Some(slot) = self.bank.take(msr, &self.layout, want, select, tenants) else {
@@ -157,9 +160,7 @@ impl Thread {
     ) {
         self.bank
             .vacate(seat.slot.into(), placement.want(self.index));
-        if !matches!(placement.extra, Extra::None) {
-            self.release_extra(msr, core, placement, seat.offcore);
-        }
+        self.release_extra(msr, core, placement, seat.offcore);
     }
 
     /// Whether someone else, such as firmware, has enabled a counter. Ask only while the thread is off.
@@ -270,12 +271,11 @@ fn acquire_offcore(
     registers: &[Offcore],
     value: u64,
 ) -> Option<(u8, u16)> {
-    let (index, register) = registers
-        .iter()
-        .enumerate()
+    let (index, register) = (0..u8::MAX)
+        .zip(registers)
         .min_by_key(|(_, register)| extras.cost(register.msr, value))?;
     extras.acquire(msr, register.msr, value)?;
-    Some((index as u8, register.select))
+    Some((index, register.select))
 }
 
 /// Acquires every register, or none.

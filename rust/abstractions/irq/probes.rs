@@ -5,6 +5,7 @@
 use super::numbered_sum;
 use crate::{
     abstractions::{
+        is_named,
         local::Local64,
         percpu::PerCpu,
         perf::{Backend, Counters, Residents},
@@ -125,27 +126,34 @@ impl<C: UserInterrupts> Probes<C> {
     ///
     /// `tracepoint` must be valid, and `f` must point to an unused `&mut Visitor`.
     unsafe extern "C" fn visit(tracepoint: *mut bindings::tracepoint, f: *mut c_void) {
+        let probes = const {
+            &[
+                (c"local_timer_entry", Self::on_timer as *mut c_void),
+                (c"call_function_entry", Self::on_ipi as *mut c_void),
+                (c"call_function_single_entry", Self::on_ipi as *mut c_void),
+                (c"irq_work_entry", Self::on_ipi as *mut c_void),
+                (c"reschedule_entry", Self::on_reschedule as *mut c_void),
+                (c"spurious_apic_entry", Self::on_platform as *mut c_void),
+                (c"error_apic_entry", Self::on_platform as *mut c_void),
+                (c"x86_platform_ipi_entry", Self::on_platform as *mut c_void),
+                (c"thermal_apic_entry", Self::on_platform as *mut c_void),
+                (c"threshold_apic_entry", Self::on_platform as *mut c_void),
+                (
+                    c"deferred_error_apic_entry",
+                    Self::on_platform as *mut c_void,
+                ),
+                (c"irq_handler_entry", Self::on_line as *mut c_void),
+            ]
+        };
         // SAFETY: By the safety requirements.
-        let (name, f) = unsafe {
-            (
-                CStr::from_char_ptr((*tracepoint).name),
-                &mut *f.cast::<&mut Visitor<'_>>(),
-            )
-        };
-        let probe = match name.to_bytes().strip_suffix(b"_entry").unwrap_or_default() {
-            b"local_timer" => Self::on_timer as *mut c_void,
-            b"call_function" | b"call_function_single" | b"irq_work" => Self::on_ipi as *mut c_void,
-            b"reschedule" => Self::on_reschedule as *mut c_void,
-            b"spurious_apic"
-            | b"error_apic"
-            | b"x86_platform_ipi"
-            | b"thermal_apic"
-            | b"threshold_apic"
-            | b"deferred_error_apic" => Self::on_platform as *mut c_void,
-            b"irq_handler" => Self::on_line as *mut c_void,
-            _ => return,
-        };
-        f(tracepoint, probe);
+        unsafe {
+            if let Some(&(_, probe)) = probes
+                .iter()
+                .find(|(name, _)| is_named((*tracepoint).name, name))
+            {
+                (*f.cast::<&mut Visitor<'_>>())(tracepoint, probe);
+            }
+        }
     }
 
     /// # Safety

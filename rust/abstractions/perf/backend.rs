@@ -35,6 +35,15 @@ pub(crate) trait Counters: Send + Sync + Sized + 'static {
     /// Takes an event's count and stops counting it.
     fn del(local: &mut Local<'_, Self>, event: &Event<Self::Event>);
 
+    /// Does all of [`Self::add`] if that takes little, and says whether it did. With no call in it, it needs no stack frame.
+    fn add_quickly(_state: &mut Self::Cpu, _event: &Event<Self::Event>) -> bool {
+        false
+    }
+    /// The same for [`Self::del`].
+    fn del_quickly(_state: &mut Self::Cpu, _event: &Event<Self::Event>) -> bool {
+        false
+    }
+
     /// Goes on after [`Self::stop`].
     fn start(event: &Event<Self::Event>);
     /// Stops an event that keeps its counter, because its group is throttled.
@@ -70,6 +79,26 @@ struct Slot<C: Counters> {
     residents: Opaque<bindings::list_head>,
     #[pin]
     timer: Opaque<bindings::genpmu_timer>,
+}
+
+impl<C: Counters> Slot<C> {
+    /// # Safety
+    ///
+    /// The caller must own the slot, and not be iterating over its list. The event must be on no list.
+    #[inline]
+    unsafe fn link(&self, event: &Event<C::Event>) {
+        // SAFETY: By the safety requirements and the invariants.
+        unsafe {
+            let (head, entry) = (
+                self.residents.get(),
+                &raw mut (*event.as_raw()).active_entry,
+            );
+            let next = (*head).next;
+            entry.write(bindings::list_head { next, prev: head });
+            (*next).prev = entry;
+            (*head).next = entry;
+        }
+    }
 }
 
 // SAFETY: By the invariants, one context at a time uses a slot, and its state is `Send`.
@@ -181,26 +210,32 @@ impl<C: Counters> Backend<C> {
     ///
     /// As for [`Self::local`]. The event must be on no CPU, and if this succeeds it must stay valid until [`Self::del`].
     #[inline]
-    pub(super) unsafe fn add(&self, event: &Event<C::Event>) -> bool {
-        // SAFETY: By the safety requirements.
-        let mut local = unsafe { self.local() };
-        let added = C::add(&mut local, event);
-        if added {
-            // SAFETY: The list is ours while `local` lives, and the event is on no other.
-            unsafe {
-                let (head, entry) = (
-                    local.slot.residents.get(),
-                    &raw mut (*event.as_raw()).active_entry,
-                );
-                entry.write(bindings::list_head {
-                    next: (*head).next,
-                    prev: head,
-                });
-                (*(*head).next).prev = entry;
-                (*head).next = entry;
+    pub(super) unsafe fn add(&self, event: &Event<C::Event>) -> c_int {
+        // SAFETY: By the safety requirements. The `Local` is gone before the slow path makes its own.
+        unsafe {
+            let local = self.local();
+            if !C::add_quickly(local.state, event) {
+                return self.add_slowly(event);
             }
+            local.slot.link(event);
         }
-        added
+        0
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::add`].
+    #[inline(never)]
+    unsafe fn add_slowly(&self, event: &Event<C::Event>) -> c_int {
+        // SAFETY: By the safety requirements.
+        unsafe {
+            let mut local = self.local();
+            if !C::add(&mut local, event) {
+                return EAGAIN.to_errno();
+            }
+            local.slot.link(event);
+        }
+        0
     }
 
     /// # Safety
@@ -213,8 +248,19 @@ impl<C: Counters> Backend<C> {
             let bindings::list_head { next, prev } = (*event.as_raw()).active_entry;
             (*prev).next = next;
             (*next).prev = prev;
-            C::del(&mut self.local(), event);
+            if !C::del_quickly(self.local().state, event) {
+                self.del_slowly(event);
+            }
         }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::local`].
+    #[inline(never)]
+    unsafe fn del_slowly(&self, event: &Event<C::Event>) {
+        // SAFETY: By the safety requirements.
+        C::del(&mut unsafe { self.local() }, event);
     }
 
     /// # Safety

@@ -14,12 +14,13 @@ use crate::{
     },
     driver::{
         registers::{Registers, Unproven},
-        tally,
+        tally::{self, Meter},
     },
     engine::{
         bank::Tenants,
         cpu::{CoreType, Cpu},
         extras::Extras,
+        hal::rdpmc_index,
         probe,
         thread::{Core, Seat, Taken, Thread},
     },
@@ -47,7 +48,10 @@ pub(crate) struct State {
 
 struct Unit {
     thread: Thread,
-    width: u8,
+    /// The hazards that were present when this CPU last looked.
+    hazards: u8,
+    /// Whether to park as soon as the last event leaves, since the CPU is going offline.
+    closing: bool,
     cpu: CpuId,
     /// Whose [`Shared`] has this CPU's core's registers.
     core: CpuId,
@@ -103,69 +107,91 @@ impl Core for CoreOf<'_> {
     }
 }
 
-/// A CPU's events, and the width of its counters.
-struct Seated<'a, 'b>(&'a Residents<'b, Direct>, u8);
-
-impl Tenants for Seated<'_, '_> {
+impl Tenants for Residents<'_, Direct> {
     fn pause(&self) {
-        self.0.iter().for_each(tally::detach);
+        self.iter().for_each(tally::detach);
     }
 
     fn resume(&self, moved: &dyn Fn(usize) -> usize) {
-        for event in self.0.iter() {
+        for event in self.iter() {
             let old = last_seat(event);
-            tally::attach(
+            attach(
                 event,
-                meter(Seat {
+                Seat {
                     slot: moved(old.slot.into()) as u8,
                     ..old
-                }),
-                self.1,
+                },
             );
         }
     }
 }
 
-#[inline]
-fn meter(seat: Seat) -> u32 {
-    u32::from_le_bytes([seat.slot, seat.offcore, 0, 0])
-}
-
-#[inline]
-pub(super) fn seat(meter: u32) -> Seat {
-    let [slot, offcore, ..] = meter.to_le_bytes();
-    Seat { slot, offcore }
+/// The counter of a seat.
+pub(super) fn meter(seat: Seat, width: u8) -> Meter {
+    Meter {
+        index: rdpmc_index(seat.slot.into()),
+        width,
+        note: [seat.slot, seat.offcore],
+    }
 }
 
 #[inline]
 fn last_seat(event: &Event<Counting>) -> Seat {
-    seat(event.data().dial.meter())
+    let [slot, offcore] = event.data().dial.meter().note;
+    Seat { slot, offcore }
 }
 
 #[inline]
-pub(super) fn add(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> bool {
-    let (data, last) = (event.data(), last_seat(event));
-    let is_safe = !local.backend().hazards.any(data.fears);
-    match &mut local.state.unit {
-        Some(unit) if is_safe && unit.thread.is_ready(&data.placement, last) => {
-            unit.thread.retake(&data.placement, last);
-            tally::attach(event, meter(last), unit.width);
-            true
+fn attach(event: &Event<Counting>, seat: Seat) {
+    let dial = &event.data().dial;
+    dial.set(meter(seat, dial.meter().width));
+    tally::attach(event);
+}
+
+impl State {
+    /// The steady context switch: the event finds the counter that it last had as it left it.
+    #[inline]
+    pub(super) fn add_quickly(&mut self, event: &Event<Counting>) -> bool {
+        let (data, last) = (event.data(), last_seat(event));
+        let retaken = self.unit.as_mut().is_some_and(|unit| {
+            unit.hazards & data.fears == 0 && unit.thread.retake(&data.placement, last)
+        });
+        if retaken {
+            tally::attach(event);
         }
-        _ => add_afresh(local, event).is_some(),
+        retaken
+    }
+
+    #[inline]
+    pub(super) fn del_quickly(&mut self, event: &Event<Counting>) -> bool {
+        let (data, seat) = (event.data(), last_seat(event));
+        let vacated = self
+            .unit
+            .as_mut()
+            .is_some_and(|unit| !unit.closing && unit.thread.vacate(&data.placement, seat));
+        if vacated {
+            tally::detach(event);
+        }
+        vacated
     }
 }
 
-/// Adds an event that needs more than the counter that it last had.
-#[inline(never)]
-fn add_afresh(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Option<()> {
+/// Tells the quick path which hazards are present now.
+pub(super) fn note_hazards(local: &mut Local<'_, Direct>) {
+    let hazards = &local.backend().hazards;
+    if let Some(unit) = &mut local.state.unit {
+        unit.hazards = hazards.look();
+    }
+}
+
+#[inline]
+pub(super) fn add(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Option<()> {
     let (backend, data) = (local.backend(), event.data());
-    let running = local.state.unit.as_ref()?.running;
-    if !data.is_direct()
-        || ((!running || backend.hazards.any(data.fears))
-            && backend.hazards.check(data.fears).is_err())
-    {
-        return None;
+    let unit = local.state.unit.as_mut().filter(|_| data.reserved)?;
+    let running = unit.running;
+    if !running || unit.hazards & data.fears != 0 {
+        unit.hazards = backend.hazards.look();
+        (unit.hazards & data.fears == 0).then_some(())?;
     }
     if !running {
         power_on(local)?;
@@ -176,23 +202,20 @@ fn add_afresh(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Option<
         let turn = backend.cpus.get(unit.core).turn.load(Relaxed);
         turn != NOBODY && turn != unit.cpu.as_u32()
     };
-    let (core, tenants) = (
-        CoreOf(backend, unit.core),
-        Seated(&local.residents, unit.width),
-    );
+    let core = CoreOf(backend, unit.core);
     let result = match yields {
         true => Err(Taken::OnThread),
         false => unit.thread.add(
             &mut Registers,
             &core,
-            &tenants,
+            &local.residents,
             &data.placement,
             last_seat(event),
         ),
     };
     match result {
         Ok(seat) => {
-            tally::attach(event, meter(seat), unit.width);
+            attach(event, seat);
             return Some(());
         }
         Err(Taken::BySibling)
@@ -272,11 +295,12 @@ pub(super) fn tick(local: &mut Local<'_, Direct>) {
     };
     local.residents.iter().for_each(tally::fold);
 
-    let in_danger = backend.hazards.check(hazards::feared(false)).is_err()
+    unit.hazards = backend.hazards.look();
+    let in_danger = unit.hazards & hazards::feared(false) != 0
         || local
             .residents
             .iter()
-            .any(|event| backend.hazards.any(event.data().fears));
+            .any(|event| unit.hazards & event.data().fears != 0);
     if in_danger {
         backend.hazards.request_eviction();
     }
@@ -314,10 +338,15 @@ pub(super) fn take_turns(backend: &Backend<Direct>) {
 }
 
 pub(super) fn hotplug(local: &mut Local<'_, Direct>) {
-    match &local.state.unit {
-        None => identify(local),
-        Some(unit) if unit.running => local.set_timer(TICK),
-        Some(_) => {}
+    if local.state.unit.is_none() {
+        identify(local);
+    }
+    let online = local.is_online();
+    if let Some(unit) = &mut local.state.unit {
+        unit.closing = !online;
+        if unit.running {
+            local.set_timer(TICK);
+        }
     }
     park_if_idle(local);
 }
@@ -331,7 +360,8 @@ fn identify(local: &mut Local<'_, Direct>) {
     shared.core.store(core.as_u32(), Relaxed);
     local.state.unit = backend.machine.kind(core_type).map(|kind| Unit {
         thread: Thread::new(kind.layout, index),
-        width: kind.catalogue.counters.width,
+        hazards: 0,
+        closing: false,
         cpu,
         core,
         running: false,
@@ -342,7 +372,7 @@ fn identify(local: &mut Local<'_, Direct>) {
 pub(super) fn suspend(local: &mut Local<'_, Direct>) {
     let backend = local.backend();
     if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
-        Seated(&local.residents, unit.width).pause();
+        local.residents.pause();
         unit.thread
             .power_off(&mut Registers, &CoreOf(backend, unit.core));
     }
@@ -353,7 +383,7 @@ pub(super) fn resume(local: &mut Local<'_, Direct>) {
     if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
         unit.thread
             .power_on(&mut Registers, &CoreOf(backend, unit.core));
-        Seated(&local.residents, unit.width).resume(&|slot| slot);
+        local.residents.resume(&|slot| slot);
     }
 }
 

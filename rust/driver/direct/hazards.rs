@@ -35,7 +35,7 @@ pub(super) fn feared(excludes_guest: bool) -> u8 {
 }
 
 pub(super) struct Hazards {
-    present: Atomic<u32>,
+    kvm: Atomic<u32>,
     /// Whether a tick has found events that should have stopped.
     eviction_due: Atomic<bool>,
 }
@@ -43,25 +43,21 @@ pub(super) struct Hazards {
 impl Hazards {
     pub(super) fn new() -> Self {
         Self {
-            present: Atomic::new(0),
+            kvm: Atomic::new(0),
             eviction_due: Atomic::new(false),
         }
     }
 
-    /// Whether any of these was present when last seen.
-    #[inline]
-    pub(super) fn any(&self, feared: u8) -> bool {
-        self.present.load(Relaxed) as u8 & feared != 0
+    /// The hazards that are present.
+    pub(super) fn look(&self) -> u8 {
+        // The kernel announces no change of the `rdpmc` file, but it shows in every CPU's CR4.
+        let rdpmc = if msr::user_can_count() { USER_RDPMC } else { 0 };
+        self.kvm.load(Relaxed) as u8 | rdpmc
     }
 
-    /// Looks again, and names one of these if any is present.
+    /// Names one of these, if any is present.
     pub(super) fn check(&self, feared: u8) -> Result<(), Obstacle> {
-        // The kernel announces no change of the `rdpmc` file, but it shows in every CPU's CR4.
-        self.set(
-            USER_RDPMC,
-            if msr::user_can_count() { USER_RDPMC } else { 0 },
-        );
-        let present = self.present.load(Relaxed) as u8 & feared;
+        let present = self.look() & feared;
         OBSTACLES
             .iter()
             .find(|(hazard, _)| present & hazard != 0)
@@ -74,11 +70,11 @@ impl Hazards {
     }
 
     fn set(&self, which: u8, present: u8) {
-        let mut old = self.present.load(Relaxed);
+        let mut old = self.kvm.load(Relaxed);
         while old as u8 & which != present {
             let new = (old & !u32::from(which)) | u32::from(present);
             old = self
-                .present
+                .kvm
                 .cmpxchg(old, new, Full)
                 .map_or_else(|found| found, |_| new);
         }
@@ -94,7 +90,9 @@ pub(super) fn evict_if_due(backend: &Backend<Direct>) {
 /// Stops the events that fear a present hazard, and the counters that nobody needs after that.
 fn evict(backend: &Backend<Direct>) {
     if backend.is_counting() {
+        // An offline CPU has neither events nor running counters.
         for cpu in possible() {
+            let _ = backend.on(cpu, cpu::note_hazards);
             backend.reschedule(cpu);
             let _ = backend.on(cpu, cpu::park_if_idle);
         }
