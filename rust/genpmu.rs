@@ -14,11 +14,11 @@ mod engine;
 use crate::{
     abstractions::{
         modules::Watch,
-        perf::{Backend, PowerHooks, Registration},
+        perf::{Backend, PowerHooks, RdpmcHook, Registration},
     },
     driver::{
         detect::{pmu_name, Machine},
-        direct::{Direct, KvmWatcher},
+        direct::{Direct, Lookout},
         files,
         front::Front,
         software::{Software, SoftwarePmu},
@@ -52,7 +52,8 @@ module! {
 /// The fields are dropped in this order, so the PMUs go before what serves them.
 struct GenPmu {
     _fronts: [Option<Pin<KBox<Registration<Front>>>>; CoreType::ALL.len()],
-    _kvm_watch: Option<Pin<KBox<Watch<KvmWatcher>>>>,
+    _rdpmc_hooks: [Option<Pin<KBox<RdpmcHook<Lookout>>>>; CoreType::ALL.len()],
+    _kvm_watch: Option<Pin<KBox<Watch<Lookout>>>>,
     _direct_hooks: Pin<KBox<PowerHooks<Direct>>>,
     _software_pmu: Pin<KBox<Registration<SoftwarePmu>>>,
     _software_hooks: Pin<KBox<PowerHooks<Software>>>,
@@ -74,13 +75,17 @@ impl kernel::Module for GenPmu {
             software,
         )?;
 
-        let machine = Machine::detect(|name| software_pmu.number_of(name))?;
+        let machine = Machine::detect(|name| software_pmu.neighbour(name))?;
         let direct = Backend::new(Direct::new(machine, wants_direct)?)?;
         let direct_hooks = PowerHooks::new(direct.clone())?;
-        let kvm_watch = direct
-            .is_possible()
-            .then(|| Watch::new(KvmWatcher(direct.clone()), module))
-            .transpose()?;
+
+        let (mut kvm_watch, mut rdpmc_hooks) = (None, [const { None }; CoreType::ALL.len()]);
+        if direct.is_possible() {
+            kvm_watch = Some(Watch::new(Lookout(direct.clone()), module)?);
+            for (hook, pmu) in rdpmc_hooks.iter_mut().zip(direct.machine.core_pmus()) {
+                *hook = Some(RdpmcHook::new(pmu, Lookout(direct.clone()))?);
+            }
+        }
 
         let mut fronts = [const { None }; CoreType::ALL.len()];
         let has_pmu = |&core_type: &CoreType| {
@@ -106,6 +111,7 @@ impl kernel::Module for GenPmu {
 
         Ok(Self {
             _fronts: fronts,
+            _rdpmc_hooks: rdpmc_hooks,
             _kvm_watch: kvm_watch,
             _direct_hooks: direct_hooks,
             _software_pmu: software_pmu,

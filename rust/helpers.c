@@ -193,6 +193,12 @@ void genpmu_sysfs_attr_init(struct attribute *attr)
 	sysfs_attr_init(attr);
 }
 
+int genpmu_sysfs_replace_file(struct kobject *kobj, const struct attribute *attr)
+{
+	sysfs_remove_file(kobj, attr);
+	return sysfs_create_file(kobj, attr);
+}
+
 bool genpmu_ratelimit(void)
 {
 	static DEFINE_RATELIMIT_STATE(state, DEFAULT_RATELIMIT_INTERVAL, DEFAULT_RATELIMIT_BURST);

@@ -66,6 +66,7 @@ bool genpmu_is_kernel_thread(void);
 void genpmu_tracepoint_synchronize(void);
 
 void genpmu_sysfs_attr_init(struct attribute *attr);
+int genpmu_sysfs_replace_file(struct kobject *kobj, const struct attribute *attr);
 bool genpmu_ratelimit(void);
 bool genpmu_may_count_cpu(void);
 

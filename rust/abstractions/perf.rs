@@ -8,11 +8,13 @@
 //! C header: `include/linux/perf_event.h`
 
 mod backend;
+mod core_pmu;
 mod event;
 mod kernel_counter;
 mod power;
 
 pub(crate) use backend::{Backend, Counters, Local, Residents};
+pub(crate) use core_pmu::{CorePmu, RdpmcHook, RdpmcWatcher};
 pub(crate) use event::{Event, Member, NewEvent};
 pub(crate) use kernel_counter::{reschedule, KernelCounter};
 pub(crate) use power::PowerHooks;
@@ -126,23 +128,10 @@ impl<T: Pmu> Registration<T> {
         unsafe { (*self.pmu.get()).type_ as u32 }
     }
 
-    /// The number of one of the kernel's own PMUs, which are never unregistered.
-    pub(crate) fn number_of(&self, name: &CStr) -> Option<u32> {
-        // SAFETY: A PMU that a module registers has a device, on the bus of all PMUs. Each device there has its
-        // `struct pmu` as driver data (`pmu_dev_alloc`).
-        unsafe {
-            let bus = (*(*self.pmu.get()).dev).bus;
-            let device = bindings::bus_find_device(
-                bus,
-                ptr::null_mut(),
-                name.as_char_ptr().cast(),
-                Some(bindings::device_match_name),
-            );
-            let number = (!device.is_null())
-                .then(|| (*(*device).driver_data.cast::<bindings::pmu>()).type_ as u32);
-            bindings::put_device(device);
-            number
-        }
+    /// One of the kernel's own PMUs.
+    pub(crate) fn neighbour(&self, name: &CStr) -> Option<CorePmu> {
+        // SAFETY: A PMU that a module registers has a device, on the bus of all PMUs.
+        unsafe { CorePmu::find((*(*self.pmu.get()).dev).bus, name) }
     }
 
     /// # Safety

@@ -5,7 +5,7 @@
 use crate::{
     abstractions::{
         cpu::{self, cpuid},
-        perf::KernelCounter,
+        perf::{CorePmu, KernelCounter},
     },
     engine::{
         catalogue::Catalogue,
@@ -28,8 +28,7 @@ pub(crate) struct Kind {
 /// The kernel's own driver for one kind of core.
 #[derive(Clone, Copy)]
 pub(super) struct Driver {
-    /// The number of its PMU.
-    pub(super) number: u32,
+    pub(super) pmu: CorePmu,
     /// False if an event that it opened stayed at 0.
     pub(super) counts: bool,
     /// Whether its counts are wrong. On Pentium 4, `p4_pmu_set_period` ends by loading the counter with the period before
@@ -47,15 +46,15 @@ pub(crate) struct Machine {
 }
 
 impl Machine {
-    /// Looks at the CPUs that are online. `find_pmu` gives the number of one of the kernel's PMUs.
-    pub(crate) fn detect(find_pmu: impl Fn(&CStr) -> Option<u32>) -> Result<Self> {
-        let mut numbers = [None; CoreType::ALL.len()];
-        for (number, core_type) in numbers.iter_mut().zip(CoreType::ALL) {
-            *number = find_pmu(&pmu_name("cpu", core_type)?);
+    /// Looks at the CPUs that are online. `find_pmu` finds one of the kernel's PMUs.
+    pub(crate) fn detect(find_pmu: impl Fn(&CStr) -> Option<CorePmu>) -> Result<Self> {
+        let mut pmus = [None; CoreType::ALL.len()];
+        for (pmu, core_type) in pmus.iter_mut().zip(CoreType::ALL) {
+            *pmu = find_pmu(&pmu_name("cpu", core_type)?);
         }
         let mut machine = Self {
             signature: Cpu::identify(cpuid).signature,
-            has_driver: numbers.iter().any(Option::is_some),
+            has_driver: pmus.iter().any(Option::is_some),
             kinds: Default::default(),
         };
 
@@ -66,8 +65,8 @@ impl Machine {
             };
             let core_type = catalogue.cpu.core_type;
             if machine.kind(core_type).is_none() {
-                let driver = numbers[core_type as usize]
-                    .map(|number| Driver::examine(number, &catalogue, cpu));
+                let driver =
+                    pmus[core_type as usize].map(|pmu| Driver::examine(pmu, &catalogue, cpu));
                 let layout = Layout::of(&catalogue, cpu::has_smt());
                 machine.kinds[core_type as usize] = Some(Kind {
                     catalogue,
@@ -87,6 +86,11 @@ impl Machine {
         self.kinds[core_type as usize].as_ref()
     }
 
+    /// The PMUs of the kernel's driver that count the same cores.
+    pub(crate) fn core_pmus(&self) -> impl Iterator<Item = CorePmu> + '_ {
+        self.kinds().filter_map(|kind| Some(kind.driver?.pmu))
+    }
+
     /// Whether the hardware events are on PMUs of their own, one for each kind of core.
     pub(super) fn is_hybrid(&self) -> bool {
         self.kinds()
@@ -96,8 +100,9 @@ impl Machine {
 
 impl Driver {
     /// Whatever cannot be found out, because the counters are busy, goes in the driver's favour.
-    fn examine(number: u32, catalogue: &Catalogue, cpu: CpuId) -> Self {
-        let open = |config, config1| KernelCounter::new(number, [config, config1, 0, 0], cpu).ok();
+    fn examine(pmu: CorePmu, catalogue: &Catalogue, cpu: CpuId) -> Self {
+        let open =
+            |config, config1| KernelCounter::new(pmu.number(), [config, config1, 0, 0], cpu).ok();
         let count = catalogue
             .row(Event::Instructions)
             .and_then(|row| open(row.encoding.config, 0)?.read());
@@ -108,7 +113,7 @@ impl Driver {
             .first()
             .and_then(|register| open(register.select.into(), u64::MAX));
         Self {
-            number,
+            pmu,
             counts: count != Some(0),
             miscounts: catalogue.model.scheme == Scheme::NetBurst,
             ignores_offcore: offcore.is_some(),

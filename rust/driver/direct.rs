@@ -8,7 +8,7 @@
 mod cpu;
 mod hazards;
 
-pub(crate) use hazards::KvmWatcher;
+pub(crate) use hazards::Lookout;
 
 use self::hazards::Hazards;
 use super::{
@@ -21,7 +21,7 @@ use crate::{
         cpu::possible,
         msr::{self, Reservation},
         percpu::PerCpu,
-        perf::{self, Backend, Counters, Event, Local, NewEvent},
+        perf::{self, Backend, CorePmu, Counters, Event, Local, NewEvent},
     },
     engine::{
         cpu::CoreType,
@@ -222,8 +222,11 @@ impl Direct {
         backend.ruled_out.map_or(Ok(()), Err)?;
         backend.reservation.inspect(|held| {
             if !held {
-                // Anyone may read `status`, so without a probe the kernel's driver is kept out only for an instant.
-                let _reservation = Some(backend.reserve()?).filter(|_| probe);
+                // Anyone may read `status`, so without a probe the kernel's driver is not kept out even for an instant.
+                if backend.machine.core_pmus().any(CorePmu::has_events) {
+                    return Err(Obstacle::Busy);
+                }
+                let _reservation = probe.then(|| backend.reserve()).transpose()?;
                 Self::examine(backend, probe)?;
             }
             backend.hazards.check(hazards::feared(false))
@@ -250,7 +253,7 @@ impl Direct {
     /// Has perf's core offer a CPU's events to [`Counters::add`] again, so that their running times stay true.
     fn reschedule(&self, cpu: CpuId) {
         if let Some(core_type) = self.cpus.get(cpu).core_type() {
-            // This fails for a CPU that is offline, and so has no events, or for want of memory. Each tick tries again.
+            // This fails for a CPU that is offline, and so has no events, or for want of memory. The next switch then does it.
             let _ = perf::reschedule(self.numbers[core_type as usize].load(Relaxed), cpu);
         }
     }
@@ -317,7 +320,6 @@ impl Counters for Direct {
     }
 
     fn work(backend: &Backend<Self>) {
-        hazards::evict_if_due(backend);
         cpu::take_turns(backend);
     }
 

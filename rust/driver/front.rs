@@ -132,7 +132,7 @@ fn open_hardware(
             Err(Refusal::OffcoreIgnored)
         }
         (Err(_), Some(driver)) => Ok(Opened::Forwarded(
-            driver.number,
+            driver.pmu.number(),
             [encoding.config, encoding.config1, 0, 0],
         )),
     }

@@ -93,7 +93,8 @@ impl Layout {
 
     /// Keeps an event to the usable slots. It must have one on each thread, or a task could not migrate.
     pub fn confine(&self, mut placement: Placement) -> Result<Placement, NotDirect> {
-        placement.slots = [0, 1].map(|thread| placement.slots[thread] & self.usable[thread]);
+        placement.slots[0] &= self.usable[0];
+        placement.slots[1] &= self.usable[1];
         match placement.slots {
             [0, _] => Err(NotDirect::NoCounter),
             [_, 0] if self.smt => Err(NotDirect::NoCounter),

@@ -272,7 +272,7 @@ fn acquire_offcore(
     value: u64,
 ) -> Option<(u8, u16)> {
     let (index, register) = (0..u8::MAX)
-        .zip(registers)
+        .map_while(|index| Some((index, registers.get(usize::from(index))?)))
         .min_by_key(|(_, register)| extras.cost(register.msr, value))?;
     extras.acquire(msr, register.msr, value)?;
     Some((index, register.select))

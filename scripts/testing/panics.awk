@@ -2,20 +2,31 @@
 # Reads `objdump --disassemble --reloc` of the module, and names each function from which a panic can be reached.
 # A function that is called through a pointer is judged by itself, like any other.
 
+/^Disassembly of section/ {
+	section = substr($4, 1, length($4) - 1)
+}
 /^[0-9a-f]+ <.*>:$/ {
 	caller = substr($2, 2, length($2) - 3)
-	next
+	# A relocation names a local function by its section, and by its offset less the size of the call's operand.
+	offset = hex($1) - 4
+	calls[section (offset < 0 ? sprintf("-0x%x", -offset) : sprintf("+0x%x", offset)), caller]
 }
 /R_X86_64_PLT32/ {
 	callee = $3
-	sub(/[-+]0x[0-9a-f]+$/, "", callee)
+	if (callee !~ /^\./)
+		sub(/-0x4$/, "", callee)
 	calls[caller, callee]
-	if (callee ~ /panic|unwrap_failed|expect_failed|slice.*_fail/) {
+	if (callee ~ /panic|unwrap_failed|expect_failed|slice.*_fail/)
 		panics[callee]
-	}
 }
-/\t(call|j[a-z]+) +[0-9a-f]+ <[^+]*>$/ {
+/\t(cs )?(call|j[a-z]+) +[0-9a-f]+ <[^+]*>$/ {
 	calls[caller, substr($NF, 2, length($NF) - 2)]
+}
+
+function hex(digits,    value, i) {
+	for (i = 1; i <= length(digits); i++)
+		value = value * 16 + index("0123456789abcdef", substr(digits, i, 1)) - 1
+	return value
 }
 
 END {
@@ -31,5 +42,6 @@ END {
 		}
 	} while (grew)
 	for (name in own)
-		print name
+		if (name !~ /^\./)
+			print name
 }

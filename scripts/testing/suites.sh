@@ -66,6 +66,7 @@ first_run() {
 
 suite check,test host-tests lab cargo test --quiet --no-fail-fast --locked --manifest-path tools/Cargo.toml
 suite check,test clippy-module lab scripts/testing/lint clippy-module
+suite check,test no-panic lab scripts/check-no-panic
 suite check,test rustfmt lab scripts/testing/lint rustfmt
 suite check,test shellcheck lab scripts/testing/lint shellcheck
 suite check,test clippy-tools lab scripts/testing/lint clippy-tools

@@ -5,7 +5,7 @@
 //! A CPU's counters start running at its first event. They are parked, as they were found, when the last event closes,
 //! when the CPU goes offline, and when no event has needed them for a whole tick.
 
-use super::{hazards, Counting, Direct, Obstacle};
+use super::{Counting, Direct, Obstacle};
 use crate::{
     abstractions::{
         cpu::{core_and_thread, cpuid, possible},
@@ -32,7 +32,7 @@ use kernel::{
     time::Delta,
 };
 
-/// How often counts are folded and hazards looked for. The narrowest counters take over a minute to wrap.
+/// How often counts are folded. The narrowest counters take over a minute to wrap.
 const TICK: Delta = Delta::from_secs(1);
 /// How long a thread waits for a register of its core before its sibling has to give it up.
 const TURN: Delta = Delta::from_millis(10);
@@ -295,17 +295,8 @@ pub(super) fn tick(local: &mut Local<'_, Direct>) {
     };
     local.residents.iter().for_each(tally::fold);
 
-    unit.hazards = backend.hazards.look();
-    let in_danger = unit.hazards & hazards::feared(false) != 0
-        || local
-            .residents
-            .iter()
-            .any(|event| unit.hazards & event.data().fears != 0);
-    if in_danger {
-        backend.hazards.request_eviction();
-    }
     let is_waiting = backend.cpus.here().waiting_for.load(Relaxed) != NOBODY;
-    if in_danger || is_waiting {
+    if is_waiting {
         backend.schedule_work();
     }
 

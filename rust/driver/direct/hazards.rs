@@ -7,7 +7,7 @@ use crate::abstractions::{
     cpu::possible,
     modules::{State, Watcher},
     msr,
-    perf::Backend,
+    perf::{Backend, RdpmcWatcher},
 };
 use kernel::{
     prelude::*,
@@ -34,25 +34,18 @@ pub(super) fn feared(excludes_guest: bool) -> u8 {
     USER_RDPMC | KVM_INTEL | KVM_MEDIATED | if excludes_guest { KVM_AMD } else { 0 }
 }
 
-pub(super) struct Hazards {
-    kvm: Atomic<u32>,
-    /// Whether a tick has found events that should have stopped.
-    eviction_due: Atomic<bool>,
-}
+/// The hazards that a [`Lookout`] has reported.
+pub(super) struct Hazards(Atomic<u32>);
 
 impl Hazards {
     pub(super) fn new() -> Self {
-        Self {
-            kvm: Atomic::new(0),
-            eviction_due: Atomic::new(false),
-        }
+        Self(Atomic::new(0))
     }
 
     /// The hazards that are present.
     pub(super) fn look(&self) -> u8 {
-        // The kernel announces no change of the `rdpmc` file, but it shows in every CPU's CR4.
-        let rdpmc = if msr::user_can_count() { USER_RDPMC } else { 0 };
-        self.kvm.load(Relaxed) as u8 | rdpmc
+        // Once the `rdpmc` file is 2, that shows in every CPU's CR4.
+        self.0.load(Relaxed) as u8 | if msr::user_can_count() { USER_RDPMC } else { 0 }
     }
 
     /// Names one of these, if any is present.
@@ -64,45 +57,39 @@ impl Hazards {
             .map_or(Ok(()), |&(_, obstacle)| Err(obstacle))
     }
 
-    /// Asks the backend's work to stop the events that are in danger.
-    pub(super) fn request_eviction(&self) {
-        self.eviction_due.store(true, Relaxed);
-    }
-
     fn set(&self, which: u8, present: u8) {
-        let mut old = self.kvm.load(Relaxed);
+        let mut old = self.0.load(Relaxed);
         while old as u8 & which != present {
             let new = (old & !u32::from(which)) | u32::from(present);
             old = self
-                .kvm
+                .0
                 .cmpxchg(old, new, Full)
                 .map_or_else(|found| found, |_| new);
         }
     }
 }
 
-pub(super) fn evict_if_due(backend: &Backend<Direct>) {
-    if backend.hazards.eviction_due.xchg(false, Full) {
-        evict(backend);
-    }
-}
+/// Hears of hazards before they begin.
+pub(crate) struct Lookout(pub(crate) Arc<Backend<Direct>>);
 
-/// Stops the events that fear a present hazard, and the counters that nobody needs after that.
-fn evict(backend: &Backend<Direct>) {
-    if backend.is_counting() {
-        // An offline CPU has neither events nor running counters.
-        for cpu in possible() {
-            let _ = backend.on(cpu, cpu::note_hazards);
-            backend.reschedule(cpu);
-            let _ = backend.on(cpu, cpu::park_if_idle);
+impl Lookout {
+    /// Notes which of some hazards are present, then stops the events that fear them and the counters that those leave.
+    fn report(&self, which: u8, present: u8) {
+        let backend = &self.0;
+        backend.hazards.set(which, present);
+        if present != 0 && backend.is_counting() {
+            // An offline CPU has neither events nor running counters.
+            for cpu in possible() {
+                let _ = backend.on(cpu, cpu::note_hazards);
+                backend.reschedule(cpu);
+                let _ = backend.on(cpu, cpu::park_if_idle);
+            }
         }
     }
 }
 
-/// Follows KVM's modules, which program the counters without reserving them.
-pub(crate) struct KvmWatcher(pub(crate) Arc<Backend<Direct>>);
-
-impl Watcher for KvmWatcher {
+/// KVM's modules program the counters without reserving them.
+impl Watcher for Lookout {
     const MODULES: &'static [&'static CStr] = &[c"kvm_intel", c"kvm_amd"];
 
     fn changed(&self, name: &CStr, state: State<'_>) {
@@ -118,9 +105,14 @@ impl Watcher for KvmWatcher {
             }
             State::Coming | State::BuiltIn | State::Live(_) => which,
         };
-        self.0.hazards.set(which, present);
-        if present != 0 {
-            evict(&self.0);
-        }
+        self.report(which, present);
+    }
+}
+
+impl RdpmcWatcher for Lookout {
+    fn opening(&self, open: &mut dyn FnMut()) {
+        self.report(USER_RDPMC, USER_RDPMC);
+        open();
+        self.report(USER_RDPMC, 0);
     }
 }

@@ -21,19 +21,36 @@ use std::{
 };
 
 fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(2009), failure_persistence: None, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(2009),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    }
 }
 
 /// Tries every slot for every want.
 fn fits(wants: &[Want], taken: u32) -> bool {
-    let Some((want, rest)) = wants.split_first() else { return true };
+    let Some((want, rest)) = wants.split_first() else {
+        return true;
+    };
     let span = if want.pair { 3 } else { 1 };
-    (0..31).any(|slot| want.slots & (1 << slot) != 0 && taken & (span << slot) == 0 && fits(rest, taken | (span << slot)))
+    (0..31).any(|slot| {
+        want.slots & (1 << slot) != 0
+            && taken & (span << slot) == 0
+            && fits(rest, taken | (span << slot))
+    })
 }
 
 fn wants() -> impl Strategy<Value = Vec<Want>> {
-    let single = (1u32..256, 0u32..256).prop_map(|(a, b)| Want { slots: if a & b != 0 { a & b } else { a }, pair: false });
-    let pair = (1u32..256).prop_map(|slots| Want { slots: (slots & 0x55).max(1), pair: true });
+    let single = (1u32..256, 0u32..256).prop_map(|(a, b)| Want {
+        slots: if a & b != 0 { a & b } else { a },
+        pair: false,
+    });
+    let pair = (1u32..256).prop_map(|slots| Want {
+        slots: (slots & 0x55).max(1),
+        pair: true,
+    });
     vec(prop_oneof![4 => single, 1 => pair], 1..9)
 }
 
@@ -46,7 +63,9 @@ fn catalogue(name: &str) -> Catalogue {
         model: *cpus.models.start(),
         stepping: *cpus.steppings.start(),
     };
-    Catalogue::typical(signature).find(|catalogue| catalogue.model.name == name).unwrap()
+    Catalogue::typical(signature)
+        .find(|catalogue| catalogue.model.name == name)
+        .unwrap()
 }
 
 fn place(catalogue: &Catalogue, config: u64, config1: u64) -> Result<Placement, NotDirect> {
@@ -54,7 +73,12 @@ fn place(catalogue: &Catalogue, config: u64, config1: u64) -> Result<Placement, 
 }
 
 fn named(catalogue: &Catalogue, event: Event) -> Placement {
-    Placement::of(catalogue, catalogue.row(event).unwrap().encoding, Rings::ALL).unwrap()
+    Placement::of(
+        catalogue,
+        catalogue.row(event).unwrap().encoding,
+        Rings::ALL,
+    )
+    .unwrap()
 }
 
 /// Registers that only hold what is written.
@@ -93,7 +117,13 @@ impl Tenants for Seated {
 }
 
 /// Checks, by the manuals' addresses, that the registers count this event on this seat.
-fn assert_live(registers: &mut Registers, catalogue: &Catalogue, thread: usize, placement: &Placement, seat: Seat) {
+fn assert_live(
+    registers: &mut Registers,
+    catalogue: &Catalogue,
+    thread: usize,
+    placement: &Placement,
+    seat: Seat,
+) {
     let slot = u32::from(seat.slot);
     assert_ne!(placement.slots[thread] & (1 << slot), 0);
     if let Some(fixed) = slot.checked_sub(FIRST_FIXED as u32) {
@@ -110,14 +140,30 @@ fn assert_live(registers: &mut Registers, catalogue: &Catalogue, thread: usize, 
     match placement.extra {
         Extra::None => {}
         Extra::Offcore(value) => {
-            let register = catalogue.model.offcore.iter().find(|register| register.select == live as u16).unwrap();
+            let register = catalogue
+                .model
+                .offcore
+                .iter()
+                .find(|register| register.select == live as u16)
+                .unwrap();
             assert_eq!(registers.read(register.msr), value);
             live &= !0xffff;
         }
-        Extra::Escr { msrs, value, pebs_enable, matrix_vert } => {
-            assert_eq!(registers.read(msrs[thread].into()), u64::from(value & !0xf) | [0xc, 0x3][thread]);
+        Extra::Escr {
+            msrs,
+            value,
+            pebs_enable,
+            matrix_vert,
+        } => {
+            assert_eq!(
+                registers.read(msrs[thread].into()),
+                u64::from(value & !0xf) | [0xc, 0x3][thread]
+            );
             if pebs_enable != 0 {
-                assert_eq!([registers.read(0x3f1), registers.read(0x3f2)], [pebs_enable.into(), matrix_vert.into()]);
+                assert_eq!(
+                    [registers.read(0x3f1), registers.read(0x3f2)],
+                    [pebs_enable.into(), matrix_vert.into()]
+                );
             }
         }
     }
@@ -230,7 +276,10 @@ proptest! {
 #[test]
 fn sets_that_fit_together_alternate_with_no_write() {
     let catalogue = catalogue("skylake");
-    let sets = [[Event::LlcLoads, Event::BranchMisses], [Event::LlcStores, Event::L1dLoads]];
+    let sets = [
+        [Event::LlcLoads, Event::BranchMisses],
+        [Event::LlcStores, Event::L1dLoads],
+    ];
     let (mut registers, core, seated) = (Registers::default(), Cell::default(), Seated::default());
     let mut thread = Thread::new(Layout::of(&catalogue, false), 0);
     for round in 0..6 {
@@ -239,7 +288,12 @@ fn sets_that_fit_together_alternate_with_no_write() {
         }
         let seats = sets[round % 2].map(|event| {
             let placement = named(&catalogue, event);
-            (placement, thread.add(&mut registers, &core, &seated, &placement, Seat::default()).unwrap())
+            (
+                placement,
+                thread
+                    .add(&mut registers, &core, &seated, &placement, Seat::default())
+                    .unwrap(),
+            )
         });
         for (placement, seat) in seats {
             thread.remove(&mut registers, &core, &placement, seat);
@@ -251,19 +305,32 @@ fn sets_that_fit_together_alternate_with_no_write() {
 #[test]
 fn pentium_4_threads_share_one_metric_and_the_last_clears_it() {
     let catalogue = catalogue("netburst");
-    let (l1, tlb) = (named(&catalogue, Event::L1dLoadMisses), named(&catalogue, Event::DtlbStoreMisses));
+    let (l1, tlb) = (
+        named(&catalogue, Event::L1dLoadMisses),
+        named(&catalogue, Event::DtlbStoreMisses),
+    );
     let (mut registers, core, seated) = (Registers::default(), Cell::default(), Seated::default());
-    let [mut first, mut second] = [0, 1].map(|index| Thread::new(Layout::of(&catalogue, true), index));
+    let [mut first, mut second] =
+        [0, 1].map(|index| Thread::new(Layout::of(&catalogue, true), index));
     let matrix = |registers: &mut Registers| [registers.read(0x3f1), registers.read(0x3f2)];
 
-    let one = first.add(&mut registers, &core, &seated, &l1, Seat::default()).unwrap();
-    assert_eq!(second.add(&mut registers, &core, &seated, &tlb, Seat::default()), Err(Taken::BySibling));
-    let other = second.add(&mut registers, &core, &seated, &l1, Seat::default()).unwrap();
+    let one = first
+        .add(&mut registers, &core, &seated, &l1, Seat::default())
+        .unwrap();
+    assert_eq!(
+        second.add(&mut registers, &core, &seated, &tlb, Seat::default()),
+        Err(Taken::BySibling)
+    );
+    let other = second
+        .add(&mut registers, &core, &seated, &l1, Seat::default())
+        .unwrap();
     first.remove(&mut registers, &core, &l1, one);
     assert_eq!(matrix(&mut registers), [0x100_0001, 1]);
     second.remove(&mut registers, &core, &l1, other);
     assert_eq!(matrix(&mut registers), [0, 0]);
-    second.add(&mut registers, &core, &seated, &tlb, Seat::default()).unwrap();
+    second
+        .add(&mut registers, &core, &seated, &tlb, Seat::default())
+        .unwrap();
     assert_eq!(matrix(&mut registers), [0x100_0004, 2]);
 }
 
@@ -273,12 +340,19 @@ fn errata_withhold_counters() {
     assert_eq!(haswell.usable[0] & haswell.usable[1] & 0xff, 0);
 
     let skylake = catalogue("skylake");
-    let aborting = Catalogue::of(Cpu { tsx_force_abort: true, ..skylake.cpu }).unwrap();
+    let aborting = Catalogue::of(Cpu {
+        tsx_force_abort: true,
+        ..skylake.cpu
+    })
+    .unwrap();
     assert_eq!(Layout::of(&aborting, true).usable[0] & 0xff, 0b0111);
     assert_eq!(Layout::of(&skylake, true).usable[0] & 0xff, 0b1111);
 }
 
 #[test]
 fn reserved_offcore_bits_are_refused() {
-    assert_eq!(place(&catalogue("skylake"), 0x01b7, 1 << 63), Err(NotDirect::Invalid));
+    assert_eq!(
+        place(&catalogue("skylake"), 0x01b7, 1 << 63),
+        Err(NotDirect::Invalid)
+    );
 }
