@@ -217,6 +217,7 @@ impl Vcpu {
             return;
         };
         if flags & EFLAGS_IF != 0 && guest.interrupt_in_service() {
+            self.masking.pending = false;
             let ring = if cs & 3 == 0 {
                 Ring::Kernel
             } else {

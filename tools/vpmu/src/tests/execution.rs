@@ -13,6 +13,7 @@ use std::collections::HashMap;
 
 const NOP: u8 = 0x90;
 const APIC_ISR: u64 = 0xfee0_0170;
+const APIC_IRR: u64 = 0xfee0_0270;
 
 #[derive(Default)]
 struct FakeGuest {
@@ -201,6 +202,28 @@ fn cycles_are_masked_from_cli() {
     let before = cpu.count();
     cpu.run(block(0x1000, Kernel, &[NOP, 0xfa, NOP, NOP, 0xfb]));
     assert_eq!(cpu.count() - before, 3);
+}
+
+#[test]
+fn an_interrupt_is_pending_until_it_is_taken() {
+    let mut cpu = Cpu::new("goldmont", 0x42_04cb);
+    let mut pending_cycles = |irr, taken| {
+        cpu.guest.memory.borrow_mut().extend([
+            (8, 0x33),
+            (16, 0x200),
+            (APIC_ISR, 1),
+            (APIC_IRR, irr),
+        ]);
+        if taken {
+            cpu.vcpu.interrupt(0, &cpu.guest);
+        }
+        let before = cpu.count();
+        (0..100).for_each(|_| cpu.run(block(0x1000, Kernel, &[NOP, NOP, 0xc3])));
+        cpu.count() - before
+    };
+    assert_eq!(pending_cycles(0, false), 0);
+    assert!(pending_cycles(1, false) > 250);
+    assert_eq!(pending_cycles(0, true), 0);
 }
 
 #[test]
