@@ -9,8 +9,8 @@ use crate::{
     float::{self, Float, Operation},
     integer::{BRANCHES, CHAIN, EMPTY, MULTIPLY_DIVIDE, RANDOM_BRANCH, STEADY_BRANCH},
     memory::{
-        FLUSHED_CALL, FLUSHED_LOAD, FLUSHED_STORE, LOADS, PAGE_CALL, PAGE_LOAD, PAGE_PREFETCH,
-        PAGE_STORE, SCATTERED_LOAD, SCATTERED_STORE, STORES, STREAM,
+        FLUSHED_CALL, FLUSHED_LOAD, FLUSHED_STORE, LOADS, LOAD_LADDER, PAGE_CALL, PAGE_LOAD,
+        PAGE_PREFETCH, PAGE_STORE, SCATTERED_LOAD, SCATTERED_STORE, STORES, STORE_LADDER, STREAM,
     },
     meter::Workload,
     system::{IPI, SLEEP, SYSTEM_CALL, TIMER},
@@ -32,7 +32,22 @@ pub(crate) struct Check {
     pub(crate) controls: Vec<Bounds>,
     /// For an event of loads, the stores that it must not count. AMD's counters see the two misses as one kind.
     pub(crate) stores: Option<Bounds>,
+    pub(crate) last_level: Option<LastLevel>,
 }
+
+/// The last level's requests and its misses. Only a buffer that fits it tells them apart, and its size is not known.
+#[derive(Clone, Copy)]
+pub(crate) struct LastLevel {
+    pub(crate) events: [&'static str; 2],
+    pub(crate) ladder: &'static [Workload],
+}
+
+#[rustfmt::skip]
+const LAST_LEVELS: [LastLevel; 3] = [
+    LastLevel { events: ["hw-cache-references", "hw-cache-misses"], ladder: LOAD_LADDER },
+    LastLevel { events: ["hw-llc-loads", "hw-llc-load-misses"], ladder: LOAD_LADDER },
+    LastLevel { events: ["hw-llc-stores", "hw-llc-store-misses"], ladder: STORE_LADDER },
+];
 
 impl Check {
     fn and_not(self, stores: Workload) -> Self {
@@ -94,6 +109,7 @@ fn check(
         answers: answers.into_iter().collect(),
         controls: controls.into_iter().collect(),
         stores: None,
+        last_level: None,
     }
 }
 
@@ -101,7 +117,7 @@ fn check(
 #[rustfmt::skip]
 pub(crate) fn of(name: &str, unit: &str) -> Outcome<Check> {
     let (adds, divides) = (float::pair(Operation::Add), float::pair(Operation::Divide));
-    Ok(match name {
+    let check = match name {
         "hw-cpu-cycles" => check([between(CHAIN, 7.9, 80.0), memory_latency(FLUSHED_LOAD)], [below(SLEEP, 2.0)]),
         // The core runs at a tenth of its nominal frequency or more, and at most at six times that.
         "hw-ref-cycles" => check([between(CHAIN, 1.3, 800.0), memory_latency(FLUSHED_LOAD)], [below(SLEEP, 2.0)]),
@@ -162,7 +178,9 @@ pub(crate) fn of(name: &str, unit: &str) -> Outcome<Check> {
         "int-mask-cycles" | "masked" => check([between(SYSTEM_CALL, 10.0, 20_000.0)], [none(CHAIN)]),
         "int-pending-mask-cycles" => check([between(TIMER, NOISE, 20_000.0)], [none(CHAIN), below(SYSTEM_CALL, 5.0)]),
         _ => skip!("this selftest is older than the event"),
-    })
+    };
+    let last_level = LAST_LEVELS.into_iter().find(|level| level.events.contains(&name));
+    Ok(Check { last_level, ..check })
 }
 
 /// What one instruction counts, with room for those that run past the end of the loop.

@@ -158,3 +158,28 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Float> {
 pub(crate) fn pair(operation: Operation) -> Workload {
     FLOATS[operation as usize][3].workload
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::meter::Meter;
+    use genpmu_sysfs::Attr;
+    use ktap::Stop;
+
+    /// The lab's guests have no AVX-512, and the host may.
+    #[test]
+    fn each_workload_runs_or_skips_itself() {
+        let task_clock = Attr {
+            kind: 1,
+            config: [1, 0, 0, 0],
+        };
+        // A container may forbid perf events, or the system call.
+        let meters = super::all()
+            .map_while(|float| Some((float, Meter::new(task_clock, false, None).ok()?)));
+        for (float, meter) in meters {
+            match meter.per_turn(&float.workload) {
+                Ok(nanoseconds) => assert!(nanoseconds > 0.0),
+                Err(stop) => assert!(matches!(stop, Stop::Skip(_)), "{stop:?}"),
+            }
+        }
+    }
+}

@@ -16,14 +16,13 @@ use std::{arch::x86_64, fs::File, os::unix::fs::FileExt, ptr};
 const LINE: usize = 64;
 const PAGE: usize = 4096;
 
-/// Larger than the level 1 data caches, smaller than the level 2 caches, and on few enough pages for the TLB.
-const BUFFER_PAGES: usize = 32;
+const STREAM_PAGES: usize = 32;
 const FRESH_PAGES: usize = 512;
 /// Odd, so that it visits each of [`FRESH_PAGES`] once, and far from its neighbours.
 const PAGE_STRIDE: usize = 171;
 
-const TURNS: u64 = 20_000;
-const FLUSHES: u64 = 2_000;
+const TURNS: u64 = 10_000;
+const FLUSHES: u64 = 1_000;
 
 #[derive(Clone)]
 #[repr(align(4096))]
@@ -83,14 +82,16 @@ macro_rules! hits {
 pub(crate) const LOADS: Workload = hits!("8 loads that hit", "mov {value}, [{at}]");
 pub(crate) const STORES: Workload = hits!("8 stores that hit", "mov [{at}], {value}");
 
-/// `access` to each line of the buffer, a page at a time. Steps that grow by a line defeat the stride prefetchers, and
+/// `access` to each line of a buffer, a page at a time. Steps that grow by a line defeat the stride prefetchers, and
 /// each address waits for the last load.
 macro_rules! scattered {
-    ($name:literal, $access:literal) => {
+    ($name:expr, $pages:expr, $access:literal) => {
         Workload::new($name, |meter| {
-            let mut pages = buffer(BUFFER_PAGES);
+            let mut pages = buffer($pages);
+            // Four rounds, so that the warm-up is one.
+            let turns = (4 * $pages * PAGE / LINE) as u64;
             // SAFETY: The masks keep each access in `pages`.
-            meter.warm(TURNS, |turns| unsafe {
+            meter.warm(turns, |turns| unsafe {
                 repeat!(turns, {
                     "add {line}, {step}",
                     "and {line}, {line_mask}",
@@ -105,16 +106,28 @@ macro_rules! scattered {
                 },
                     base = in(reg) pages.as_mut_ptr(), at = out(reg) _, value = out(reg) _,
                     line = inout(reg) 0_u64 => _, step = inout(reg) 0_u64 => _, line_size = const LINE,
-                    line_mask = const PAGE - LINE, page_mask = const (BUFFER_PAGES - 1) * PAGE)
+                    line_mask = const PAGE - LINE, page_mask = const ($pages - 1) * PAGE)
             })
         })
     };
 }
 
-pub(crate) const SCATTERED_LOAD: Workload =
-    scattered!("1 load from level 2", "mov {value}, [{at}]");
-pub(crate) const SCATTERED_STORE: Workload =
-    scattered!("1 store to level 2", "mov [{at}], {value}");
+/// Growing buffers. One of them fits the last-level cache and no nearer one.
+macro_rules! ladder {
+    ($verb:literal, $access:literal) => {
+        ladder!($verb, $access, 128 512 1024 2048 4096 8192)
+    };
+    ($verb:literal, $access:literal, $($kib:literal)*) => {
+        &[$(scattered!(concat!("1 ", $verb, " in ", $kib, " KiB"), $kib * 1024 / PAGE, $access)),*]
+    };
+}
+
+pub(crate) const LOAD_LADDER: &[Workload] = ladder!("load", "mov {value}, [{at}]");
+pub(crate) const STORE_LADDER: &[Workload] = ladder!("store", "mov [{at}], {value}");
+
+/// Too large for the level 1 data caches, small enough for the level 2 caches, and on few enough pages for the TLB.
+pub(crate) const SCATTERED_LOAD: Workload = LOAD_LADDER[0];
+pub(crate) const SCATTERED_STORE: Workload = STORE_LADDER[0];
 
 /// `access` to one line, just flushed from every cache: 6 instructions.
 macro_rules! flushed {
@@ -154,8 +167,8 @@ pub(crate) const STREAM: Workload = Workload::new("1 line of a stream", stream);
 
 fn stream(meter: &mut Meter) -> Outcome {
     need_clflush()?;
-    let pages = buffer(BUFFER_PAGES);
-    let (first, second) = pages.split_at(BUFFER_PAGES / 2);
+    let pages = buffer(STREAM_PAGES);
+    let (first, second) = pages.split_at(STREAM_PAGES / 2);
     let lines = (size_of_val(first) / LINE) as u64;
     // SAFETY: It flushes the lines of `pages`, and the CPU has CLFLUSH.
     unsafe {

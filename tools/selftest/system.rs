@@ -28,7 +28,7 @@ pub(crate) const SLEEP: Workload = Workload::new("1 microsecond asleep", |meter|
 
 /// The kernel enters and leaves a system call with interrupts masked.
 pub(crate) const SYSTEM_CALL: Workload = Workload::new("1 system call", |meter| {
-    meter.warm(4_000, |turns| {
+    meter.warm(1_000, |turns| {
         (0..turns).for_each(|_| _ = hint::black_box(getppid()))
     })
 })
@@ -44,7 +44,7 @@ fn timers(meter: &mut Meter) -> Outcome {
     )?;
     let wait = |turn: u64| {
         // Unequal waits end at every point of the polling loop.
-        let nanoseconds = 50_000 + 197 * turn as i64;
+        let nanoseconds = 40_000 + 397 * turn as i64;
         let once = Itimerspec {
             it_interval: Timespec::default(),
             it_value: Timespec {
@@ -57,7 +57,7 @@ fn timers(meter: &mut Meter) -> Outcome {
         io::Result::Ok(())
     };
     let mut waited = Ok(());
-    meter.cold(200, |turns| waited = (0..turns).try_for_each(wait))?;
+    meter.cold(50, |turns| waited = (0..turns).try_for_each(wait))?;
     Ok(waited?)
 }
 
@@ -79,7 +79,7 @@ fn ipis(meter: &mut Meter) -> Outcome {
         (0..turns).try_for_each(|_| membarrier(MembarrierCommand::PrivateExpedited))
     });
     reported.recv()??;
-    meter.cold(100, |turns| {
+    meter.cold(25, |turns| {
         let _ = start.send(turns);
         while !sender.is_finished() {
             hint::spin_loop();

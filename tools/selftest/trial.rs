@@ -3,8 +3,8 @@
 //! Puts one event through its check.
 
 use crate::{
-    checks::{Bounds, Check},
-    meter::Meter,
+    checks::{Bounds, Check, LastLevel},
+    meter::{Meter, Workload},
     system,
 };
 use genpmu_sysfs::{EventFile, Pmu};
@@ -61,6 +61,9 @@ impl<'a> Trial<'a> {
         }
         ensure!(misses == 0, "{misses} of its counts are out of bounds");
         proof?;
+        if let Some(last_level) = check.last_level {
+            self.find_hits(ktap, last_level)?;
+        }
 
         match &check.stores {
             Some(stores) if !self.holds(ktap, stores)? => {
@@ -73,19 +76,49 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// Climbs the ladder until a buffer causes requests of which some hit, if the PMU has both events.
+    fn find_hits(&self, ktap: &mut Ktap<'_>, LastLevel { events, ladder }: LastLevel) -> Outcome {
+        let [Some(requests), Some(misses)] =
+            events.map(|name| self.pmu.event(name).map(|file| [file]))
+        else {
+            return Ok(());
+        };
+        for workload in ladder {
+            let (requests, misses) = (
+                self.measure(&requests, workload)?,
+                self.measure(&misses, workload)?,
+            );
+            ktap.note(format_args!(
+                "{}: {requests:.3} requests, {misses:.3} misses",
+                workload.name
+            ));
+            if requests >= 0.1 && misses <= requests * 0.75 {
+                return Ok(());
+            }
+        }
+        Err(Stop::Fail(format!(
+            "{} never exceeds {}",
+            events[0], events[1]
+        )))
+    }
+
+    fn measure(&self, files: &[EventFile], workload: &Workload) -> Outcome<f64> {
+        let count = |file: &EventFile| {
+            let meter = Meter::new(
+                self.pmu.encode(&file.terms)?,
+                workload.in_kernel,
+                self.other_cpu,
+            )?;
+            Ok(meter.per_turn(workload)? * file.scale)
+        };
+        files.iter().map(count).sum()
+    }
+
     /// Measures, and notes the result.
     fn holds(&self, ktap: &mut Ktap<'_>, Bounds { workload, range }: &Bounds) -> Outcome<bool> {
         let mut count = 0.0;
         for _ in 0..ATTEMPTS {
-            count = 0.0;
-            for file in self.files {
-                let meter = Meter::new(
-                    self.pmu.encode(&file.terms)?,
-                    workload.in_kernel,
-                    self.other_cpu,
-                )?;
-                count += meter.per_turn(workload)? * file.scale;
-            }
+            count = self.measure(self.files, workload)?;
             if range.contains(&count) {
                 break;
             }

@@ -2,12 +2,13 @@
 
 //! The project's other guest programs, which ride in the same boots.
 
-use crate::guest::{anywhere, Guest, Twist, BOTH, DEFAULT};
+use crate::guest::{anywhere, Guest, Twist, BOTH, DEFAULT, UNLOADED};
 use anyhow::{ensure, Context, Result};
 use std::process::Command;
 
 crate::tests! {
     selftest: BOTH, |guest| anywhere(guest) && guest.cpu == 1;
+    tool: UNLOADED, |guest| guest.is_once(&["skylake", "alderlake", "zen4", "no-pmu"]);
     compare_with_linux: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1;
 }
 
@@ -33,6 +34,10 @@ fn passes(text: &str) -> Result<()> {
 
 fn selftest(_: &Guest) -> Result<()> {
     passes("genpmu selftest")
+}
+
+fn tool(_: &Guest) -> Result<()> {
+    passes("genpmu-cli-tests")
 }
 
 fn compare_with_linux(_: &Guest) -> Result<()> {
