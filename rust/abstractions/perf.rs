@@ -107,6 +107,12 @@ impl<T: Pmu> Registration<T> {
             start: Some(Self::start),
             stop: Some(Self::stop),
             read: Some(Self::read),
+            pmu_enable: (!T::SOFTWARE).then_some(Self::enable),
+            pmu_disable: Some(ignore),
+            // A group is added inside a batch anyway, so the transactions that the core would supply add only cost.
+            start_txn: Some(begin),
+            commit_txn: Some(commit),
+            cancel_txn: Some(ignore),
             filter: driver.is_partial().then_some(Self::filter),
             ..pin_init::zeroed()
         };
@@ -212,6 +218,14 @@ impl<T: Pmu> Registration<T> {
 
     /// # Safety
     ///
+    /// Only `perf_pmu_enable` may call this, for the PMU of a `Self`.
+    unsafe extern "C" fn enable(pmu: *mut bindings::pmu) {
+        // SAFETY: `pmu` is the first field of a `Self`. Each caller has interrupts off, outside NMIs and other callbacks.
+        T::Counters::settle(&mut unsafe { (*pmu.cast::<Self>()).backend.local() });
+    }
+
+    /// # Safety
+    ///
     /// Only the core may call this, for an event of a `Self`.
     unsafe extern "C" fn start(event: *mut bindings::perf_event, _flags: c_int) {
         // SAFETY: By the safety requirements.
@@ -242,6 +256,14 @@ impl<T: Pmu> Registration<T> {
         let this = unsafe { &*pmu.cast::<Self>() };
         !CpuId::from_i32(cpu).is_some_and(|cpu| this.driver.runs_on(&this.backend, cpu))
     }
+}
+
+extern "C" fn ignore(_: *mut bindings::pmu) {}
+
+extern "C" fn begin(_: *mut bindings::pmu, _flags: c_uint) {}
+
+extern "C" fn commit(_: *mut bindings::pmu) -> c_int {
+    0
 }
 
 #[pinned_drop]

@@ -193,7 +193,10 @@ impl Direct {
         let placement = Placement::of(&kind.catalogue, encoding, rings)
             .and_then(|placement| kind.layout.confine(placement))
             .map_err(Obstacle::Event)?;
-        if placement.both_threads && kind.layout.smt && !event.may_count_cpu() {
+        if placement.both_threads
+            && (kind.layout.smt || kind.catalogue.model.scheme != Scheme::NetBurst)
+            && !event.may_count_cpu()
+        {
             return Err(Obstacle::NotPermitted);
         }
         let fears = hazards::feared(event.excludes_guest());
@@ -300,6 +303,11 @@ impl Counters for Direct {
     #[inline]
     fn del_quickly(state: &mut cpu::State, event: &Event<Counting>) -> bool {
         state.del_quickly(event)
+    }
+
+    #[inline]
+    fn settle(local: &mut Local<'_, Self>) {
+        cpu::settle(local);
     }
 
     fn start(event: &Event<Counting>) {

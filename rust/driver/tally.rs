@@ -71,6 +71,12 @@ impl Dial {
         self.0.set(meter.pack());
     }
 
+    /// Whether the event is counting or stopped.
+    #[inline]
+    pub(super) fn is_attached(&self) -> bool {
+        self.0.get() & (COUNTING | STOPPED) != 0
+    }
+
     /// Whether the event is attached and not stopped.
     #[inline]
     pub(super) fn is_counting(&self) -> bool {
@@ -82,24 +88,31 @@ impl Dial {
 #[inline]
 pub(super) fn attach(event: &Event<impl Metered>) {
     let data = event.data();
-    let dial = data.dial().0.get();
-    event.previous().set(data.read(Meter::unpack(dial).index));
-    data.dial().0.set((dial & !STOPPED) | COUNTING);
+    attach_at(event, data.read(data.dial().meter().index));
 }
 
-/// Takes the count, after which the meter may show anything.
+/// Starts counting from a reading of the dial's meter.
 #[inline]
-pub(super) fn detach(event: &Event<impl Metered>) {
+pub(super) fn attach_at(event: &Event<impl Metered>, reading: u64) {
+    let dial = &event.data().dial().0;
+    event.previous().set(reading);
+    dial.set((dial.get() & !STOPPED) | COUNTING);
+}
+
+/// Takes the count, after which the meter may show anything. Returns the last reading, if the event was counting.
+#[inline]
+pub(super) fn detach(event: &Event<impl Metered>) -> Option<u64> {
     let data = event.data();
     let dial = data.dial().0.get();
     data.dial().0.set(dial & !(COUNTING | STOPPED));
-    if dial & COUNTING != 0 {
+    (dial & COUNTING != 0).then(|| {
         let meter = Meter::unpack(dial);
         let now = data.read(meter.index);
         event
             .count()
             .add(advance(event.previous().get(), now, meter.width));
-    }
+        now
+    })
 }
 
 /// Brings the count up to date. This must happen before the meter comes full circle.

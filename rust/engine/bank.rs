@@ -13,10 +13,10 @@ use super::{
 
 /// The events that have a counter at the moment.
 pub trait Tenants {
-    /// Their counters are about to change: they must take their counts and stop reading.
+    /// Their counters are about to change: they must take their counts, and start afresh afterwards.
     fn pause(&self);
-    /// They may count again, each on the slot that `moved` gives for its old one.
-    fn resume(&self, moved: &dyn Fn(usize) -> usize);
+    /// Each is now on the slot that `moved` gives for its old one.
+    fn follow(&self, moved: &dyn Fn(usize) -> usize);
 }
 
 #[derive(Clone, Copy, Default)]
@@ -40,6 +40,9 @@ pub struct Bank {
     /// The slots that may hold a count.
     touched: u32,
     clock: u32,
+    /// The slots whose reading has only just been taken, and that have not been written since.
+    fresh: u32,
+    readings: [u64; SLOTS],
     /// The global control's value, if it had to be changed.
     found_global: Option<u64>,
 }
@@ -71,6 +74,25 @@ impl Bank {
         self.slots[slot % SLOTS].left_at = self.clock;
     }
 
+    /// Keeps a counter's last reading, so that an event that takes it at once need not read it again.
+    #[inline]
+    pub fn note_reading(&mut self, slot: usize, reading: u64) {
+        self.readings[slot % SLOTS] = reading;
+        self.fresh |= bit(slot);
+    }
+
+    /// The reading that was kept for a slot.
+    #[inline]
+    pub fn reading(&self, slot: usize) -> Option<u64> {
+        (self.fresh & bit(slot) != 0).then(|| self.readings[slot % SLOTS])
+    }
+
+    /// Time has passed, so no reading holds any more.
+    #[inline]
+    pub fn forget_readings(&mut self) {
+        self.fresh = 0;
+    }
+
     /// Finds a slot for an event and programs it, moving other events if that makes room.
     pub fn take(
         &mut self,
@@ -99,7 +121,6 @@ impl Bank {
         {
             tenants.pause();
             self.settle(msr, layout);
-            tenants.resume(&|slot| slot);
         }
         Some(slot)
     }
@@ -161,6 +182,7 @@ impl Bank {
             msr.write(global.enable, found);
         }
         self.touched = self.busy;
+        self.forget_readings();
         self.pairs &= self.busy;
     }
 
@@ -210,6 +232,7 @@ impl Bank {
         let owners = schedule::assign(&wants)?;
 
         tenants.pause();
+        self.forget_readings();
         self.busy = 0;
         let mut moved = [0u8; SLOTS];
         for (slot, owner) in (0..SLOTS).zip(owners) {
@@ -220,7 +243,7 @@ impl Bank {
             moved[owner] = slot as u8;
         }
         self.settle(msr, layout);
-        tenants.resume(&|slot| moved[slot % SLOTS].into());
+        tenants.follow(&|slot| moved[slot % SLOTS].into());
         Some(moved[NEWCOMER].into())
     }
 
@@ -254,6 +277,7 @@ impl Bank {
     fn write(&mut self, msr: &mut dyn Msr, layout: &Layout, slot: usize, select: u64) {
         self.slots[slot % SLOTS].select = select;
         self.touched |= bit(slot);
+        self.fresh &= !bit(slot);
         if slot < FIRST_FIXED {
             msr.write(layout.select(slot), select);
         } else {
@@ -269,6 +293,7 @@ impl Bank {
         if layout.enable_sequence {
             intel::run_enable_sequence(msr, self.slots.iter().map(|slot| slot.select));
             self.touched |= 0xf;
+            self.forget_readings();
         }
     }
 }

@@ -326,5 +326,5 @@ impl Msr for Nowhere {
 impl Tenants for Nowhere {
     fn pause(&self) {}
 
-    fn resume(&self, _: &dyn Fn(usize) -> usize) {}
+    fn follow(&self, _: &dyn Fn(usize) -> usize) {}
 }

@@ -44,6 +44,9 @@ pub(crate) trait Counters: Send + Sync + Sized + 'static {
         false
     }
 
+    /// The core has finished a batch of adds and deletes, which may be empty. A software PMU is not told.
+    fn settle(_local: &mut Local<'_, Self>) {}
+
     /// Goes on after [`Self::stop`].
     fn start(event: &Event<Self::Event>);
     /// Stops an event that keeps its counter, because its group is throttled.

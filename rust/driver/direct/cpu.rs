@@ -109,13 +109,15 @@ impl Core for CoreOf<'_> {
 
 impl Tenants for Residents<'_, Direct> {
     fn pause(&self) {
-        self.iter().for_each(tally::detach);
+        for event in self.iter() {
+            tally::detach(event);
+        }
     }
 
-    fn resume(&self, moved: &dyn Fn(usize) -> usize) {
+    fn follow(&self, moved: &dyn Fn(usize) -> usize) {
         for event in self.iter() {
             let old = last_seat(event);
-            attach(
+            set_seat(
                 event,
                 Seat {
                     slot: moved(old.slot.into()) as u8,
@@ -142,10 +144,9 @@ fn last_seat(event: &Event<Counting>) -> Seat {
 }
 
 #[inline]
-fn attach(event: &Event<Counting>, seat: Seat) {
+fn set_seat(event: &Event<Counting>, seat: Seat) {
     let dial = &event.data().dial;
     dial.set(meter(seat, dial.meter().width));
-    tally::attach(event);
 }
 
 impl State {
@@ -153,27 +154,46 @@ impl State {
     #[inline]
     pub(super) fn add_quickly(&mut self, event: &Event<Counting>) -> bool {
         let (data, last) = (event.data(), last_seat(event));
-        let retaken = self.unit.as_mut().is_some_and(|unit| {
+        self.unit.as_mut().is_some_and(|unit| {
             unit.hazards & data.fears == 0 && unit.thread.retake(&data.placement, last)
-        });
-        if retaken {
-            tally::attach(event);
-        }
-        retaken
+        })
     }
 
     #[inline]
     pub(super) fn del_quickly(&mut self, event: &Event<Counting>) -> bool {
         let (data, seat) = (event.data(), last_seat(event));
-        let vacated = self
-            .unit
-            .as_mut()
-            .is_some_and(|unit| !unit.closing && unit.thread.vacate(&data.placement, seat));
+        let Some(unit) = self.unit.as_mut().filter(|unit| !unit.closing) else {
+            return false;
+        };
+        let vacated = unit.thread.vacate(&data.placement, seat);
         if vacated {
-            tally::detach(event);
+            if let Some(reading) = tally::detach(event) {
+                unit.thread.bank.note_reading(seat.slot.into(), reading);
+            }
         }
         vacated
     }
+}
+
+/// Starts the events that were added. Those of a group that did not fit are gone by now, and have counted nothing.
+#[inline]
+pub(super) fn settle(local: &mut Local<'_, Direct>) {
+    let Some(unit) = &mut local.state.unit else {
+        return;
+    };
+    // The newest events come first.
+    for event in local
+        .residents
+        .iter()
+        .take_while(|event| !event.data().dial.is_attached())
+    {
+        // One that only stepped off for the batch goes on from where it stopped.
+        match unit.thread.bank.reading(last_seat(event).slot.into()) {
+            Some(reading) => tally::attach_at(event, reading),
+            None => tally::attach(event),
+        }
+    }
+    unit.thread.bank.forget_readings();
 }
 
 /// Tells the quick path which hazards are present now.
@@ -215,7 +235,7 @@ pub(super) fn add(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Opt
     };
     match result {
         Ok(seat) => {
-            attach(event, seat);
+            set_seat(event, seat);
             return Some(());
         }
         Err(Taken::BySibling)
@@ -374,7 +394,7 @@ pub(super) fn resume(local: &mut Local<'_, Direct>) {
     if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
         unit.thread
             .power_on(&mut Registers, &CoreOf(backend, unit.core));
-        local.residents.resume(&|slot| slot);
+        settle(local);
     }
 }
 

@@ -109,7 +109,7 @@ struct Seated(RefCell<Vec<(Placement, Seat)>>);
 impl Tenants for Seated {
     fn pause(&self) {}
 
-    fn resume(&self, moved: &dyn Fn(usize) -> usize) {
+    fn follow(&self, moved: &dyn Fn(usize) -> usize) {
         for (_, seat) in self.0.borrow_mut().iter_mut() {
             seat.slot = moved(seat.slot.into()) as u8;
         }
