@@ -87,6 +87,7 @@ suite test,stress skylake+vm guest skylake+vm --stock
 suite test,stress zen4+suspend guest zen4+suspend
 suite test,stress skylake+load guest skylake+load
 suite test first-run first_run
+suite test doc-examples in_time scripts/vm --no-build --cpu skylake -- /genpmu/scripts/testing/doc-examples
 suite test swapped-rows lab scripts/testing/swapped-rows
 
 suite stress skylake+suspend guest skylake+suspend
