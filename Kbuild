@@ -5,6 +5,8 @@ genpmu-y := rust/genpmu.o rust/helpers.o
 ccflags-y := -I$(src)/include
 # Nearly all of the code runs seldom. What runs in a context switch is marked for inlining.
 rustflags-y := -Copt-level=s
+# With a frame pointer, a function needs a third as many ORC entries.
+rustflags-y += -Cforce-frame-pointers=non-leaf
 # Kbuild compiles the crate as a library. These keep rustc from exporting its functions, used or not.
 rustflags-y += -Zshare-generics=n -Zcross-crate-inline-threshold=always
 

@@ -83,7 +83,7 @@ pub(crate) fn run(report: &mut Report) -> Result<()> {
     module::insert("floor.ko", "")?;
 
     ensure!(Command::new("strip")
-        .args(["--strip-debug", "-o", "stripped", "genpmu.ko"])
+        .args(["--strip-unneeded", "-o", "stripped", "genpmu.ko"])
         .status()?
         .success());
     report.limit(
