@@ -4,7 +4,6 @@
 
 use anyhow::{bail, Context, Result};
 use nix::{
-    errno::Errno,
     libc,
     sched::{sched_setaffinity, CpuSet},
     sys::{
@@ -23,17 +22,6 @@ pub fn pin(cpu: usize) -> Result<()> {
     let mut set = CpuSet::new();
     set.set(cpu)?;
     sched_setaffinity(Pid::from_raw(0), &set).with_context(|| format!("moving to CPU {cpu}"))
-}
-
-/// Enables or disables, in one call, every event that the calling thread opened.
-pub fn switch_events(on: bool) -> Result<()> {
-    let option = match on {
-        true => libc::PR_TASK_PERF_EVENTS_ENABLE,
-        false => libc::PR_TASK_PERF_EVENTS_DISABLE,
-    };
-    // SAFETY: These options take no argument.
-    Errno::result(unsafe { libc::prctl(option) })?;
-    Ok(())
 }
 
 /// A forked process. It is killed on drop.

@@ -35,9 +35,9 @@ pub struct Churn(NonNull<c_void>);
 
 impl Churn {
     /// The steps in a round.
-    const STEPS: usize = 2048;
-    /// A page and a line, so that successive steps fall into different sets.
-    const STRIDE: usize = 4096 + 64;
+    const STEPS: usize = 1024;
+    /// A page, so that all steps crowd into a few sets and miss even a large cache.
+    const STRIDE: usize = 4096;
     /// The memory for one kind of access.
     const AREA: usize = Self::STEPS * Self::STRIDE;
     const SIZE: NonZeroUsize = NonZeroUsize::new(4 * Self::AREA).unwrap();

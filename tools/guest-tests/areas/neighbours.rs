@@ -63,13 +63,13 @@ fn expect_path(guest: &Guest, path: &str, word: &str) -> Result<()> {
 
 /// Checks that a new event leaves the counters to the kernel's driver, and counts through that if its counts are true.
 fn gives_way(guest: &Guest, word: &str) -> Result<()> {
-    let counter = guest.instructions()?.open(Target::Me);
+    let open = || guest.instructions()?.open(Target::Me);
     if !guest.has_true_driver() {
         expect_path(guest, "none", word)?;
-        return refused("counting", counter, Errno::EBUSY);
+        return refused("counting", open(), Errno::EBUSY);
     }
     expect_path(guest, "shared", word)?;
-    let counter = counter?;
+    let counter = open()?;
     is_exact(&counter)?;
     kernel_can_count(guest)
 }

@@ -4,10 +4,10 @@
 
 use super::names::names;
 use crate::{
-    check::{is_exact, refused, within, TURNS},
+    check::{has_stopped, is_exact, refused, within, TURNS},
     guest::{when_direct, with_pmu, Guest, Mode, Twist, BOTH, DIRECT},
     machine::Pmu,
-    registers::Registers,
+    registers::{Registers, ENABLE},
 };
 use anyhow::{ensure, Context, Result};
 use harness::{
@@ -16,8 +16,11 @@ use harness::{
     workload::{spin, Churn},
     Counter, Event, Target,
 };
-use nix::errno::Errno;
-use std::time::{Duration, Instant};
+use nix::{errno::Errno, unistd::gettid};
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 crate::tests! {
     a_group_can_fill_the_counters: BOTH, |guest| interchangeable(guest) || (guest.twist == Twist::Tsx && guest.mode == Mode::Direct);
@@ -26,6 +29,7 @@ crate::tests! {
     threads_take_turns_at_offcore: DIRECT, |guest| guest.is(&["nehalem"]);
     leaky_events_spare_the_other_thread: DIRECT, |guest| guest.is(&["sandybridge", "haswell"]);
     pinned_events_come_first: BOTH, interchangeable;
+    a_group_that_waits_counts_nothing: BOTH, interchangeable;
     exclusive_events_run_alone: BOTH, with_pmu;
     cache_events_multiplex: BOTH, |guest| when_direct(guest) && guest.machine.name != "unknown-intel";
 }
@@ -218,7 +222,7 @@ pub(super) fn threads_take_turns(guest: &Guest, events: [Event; 2]) -> Result<()
     let registers = [Registers::of(&guest.on(0))?, Registers::of(&guest.on(1))?];
     let start = Instant::now();
     let readings = loop {
-        std::thread::sleep(Duration::from_millis(50));
+        thread::sleep(Duration::from_millis(50));
         let readings = [counters[0].read()?, counters[1].read()?];
         if readings
             .iter()
@@ -241,7 +245,7 @@ pub(super) fn threads_take_turns(guest: &Guest, events: [Event; 2]) -> Result<()
     // Whichever is left has the register to itself, with its own value.
     let [first, second] = counters;
     drop(first);
-    std::thread::sleep(Duration::from_millis(50));
+    thread::sleep(Duration::from_millis(50));
     let shared = registers[1].live()?;
     drop(second);
     let alone = registers[1].live_for(&events[1])?;
@@ -257,8 +261,7 @@ fn leaky_events_spare_the_other_thread(guest: &Guest) -> Result<()> {
     let enabled = |cpu| {
         task::pin(cpu)?;
         let registers = Registers::of(&guest.on(cpu))?;
-        let is_on =
-            |index| anyhow::Ok(registers.msrs.read(0x186 + index)? & crate::registers::ENABLE != 0);
+        let is_on = |index| anyhow::Ok(registers.msrs.read(0x186 + index)? & ENABLE != 0);
         (0..registers.general)
             .map(is_on)
             .collect::<Result<Vec<_>>>()
@@ -303,7 +306,7 @@ fn pinned_events_come_first(guest: &Guest) -> Result<()> {
             counter.read()?
         );
     }
-    crate::check::has_stopped(&flexible)?;
+    has_stopped(&flexible)?;
     ensure!(
         start("uD")?.try_read()?.is_none(),
         "a pinned event with no counter reads a count"
@@ -315,6 +318,19 @@ fn pinned_events_come_first(guest: &Guest) -> Result<()> {
     ensure!(
         flexible.read()?.value > before.value,
         "the flexible event did not come back"
+    );
+    Ok(())
+}
+
+/// Each attempt to schedule it adds its first members, and takes them off again when the last finds no counter.
+fn a_group_that_waits_counts_nothing(guest: &Guest) -> Result<()> {
+    let branches = guest.event("hw-branch-instructions", "")?;
+    let _pinned = branches.clone().modified("D")?.start(Target::Me)?;
+    let group = Event::open_group(&vec![branches; capacity(guest)?], Target::Me)?;
+    let reading = group[0].measure(|| thread::sleep(Duration::from_millis(1)))?;
+    ensure!(
+        (reading.value, reading.running) == (0, 0),
+        "it read {reading:?}"
     );
     Ok(())
 }
@@ -332,6 +348,11 @@ fn exclusive_events_run_alone(guest: &Guest) -> Result<()> {
     let (ours, others) = (exclusive.read()?, other.read()?);
     let together = ours.running - before.running + others.running;
     within("their running times together", together, 0..=others.enabled)
+}
+
+/// Runs `work` in another thread, so that its time is not part of this one's workload.
+fn while_asleep<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    thread::scope(|scope| scope.spawn(work).join().ok().context("it panicked")?)
 }
 
 /// On a steady workload each scaled count is within 5% of the event counted alone.
@@ -352,17 +373,16 @@ fn cache_events_multiplex(guest: &Guest) -> Result<()> {
         events.push((event, per_round));
     }
 
-    let open = |(event, _): &(Event, f64)| event.open(Target::Me);
-    let counters: Vec<_> = events.iter().map(open).collect::<Result<_>>()?;
+    let me = Target::Task(gettid());
+    let start = |(event, _): &(Event, f64)| event.start(me);
+    let counters: Vec<_> = while_asleep(|| events.iter().map(start).collect())?;
     // About two milliseconds for each event, which is two turns or more.
-    let rounds = 70 * events.len() as u64;
-    task::switch_events(true)?;
+    let rounds = 140 * events.len() as u64;
     churn.run(rounds);
-    task::switch_events(false)?;
+    let readings: Vec<_> = while_asleep(|| counters.iter().map(Counter::read).collect())?;
 
     let mut waited = 0;
-    for ((event, per_round), counter) in events.iter().zip(&counters) {
-        let reading = counter.read()?;
+    for ((event, per_round), reading) in events.iter().zip(readings) {
         let (scaled, expected) = (reading.scaled(), per_round * rounds as f64);
         // An event that the loop never causes still sees a few counts from the code around it.
         let tolerance = expected * 0.05 + 4.0 * rounds as f64;
