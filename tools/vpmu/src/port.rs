@@ -86,11 +86,10 @@ impl Port {
             .record(format_args!("{} {access} {number:#x} {value:#x}", self.cpu));
     }
 
-    fn report(&self, access: &str, number: u32, value: u64, rule: impl Display) {
-        self.options.violations.record(format_args!(
-            "{} {access} {number:#x} {value:#x}: {rule}",
-            self.cpu
-        ));
+    fn report(&self, msr: u32, value: u64, rule: impl Display) {
+        self.options
+            .violations
+            .record(format_args!("{} wr {msr:#x} {value:#x}: {rule}", self.cpu));
     }
 
     /// The MSR that the guest names, if it is one of a PMU's.
@@ -124,11 +123,9 @@ impl Port {
         self.log("wr", msr, value);
         let result = self.pmu().write(self.thread, msr, value);
         match &result {
-            Ok(broken) => broken
-                .iter()
-                .for_each(|rule| self.report("wr", msr, value, rule)),
+            Ok(broken) => broken.iter().for_each(|rule| self.report(msr, value, rule)),
             Err(Refusal::Withheld) => {}
-            Err(refusal) => self.report("wr", msr, value, refusal),
+            Err(refusal) => self.report(msr, value, refusal),
         }
         result.is_err().then(|| fault_msr_access(guest))
     }
@@ -146,10 +143,7 @@ impl Port {
                 answer(guest, value);
                 Rdpmc::Done
             }
-            (None, Ring::Kernel) => {
-                self.report("rdpmc", index, 0, "this CPU has no such counter");
-                Rdpmc::Faults(None)
-            }
+            (None, Ring::Kernel) => Rdpmc::Faults(None),
             // Without the permission, QEMU raises #GP, as silicon does here, in place of #UD.
             (None, Ring::User) => {
                 let cr4 = guest.get(Register::CR4);
