@@ -35,7 +35,10 @@ use core::fmt;
 use kernel::{
     cpu::CpuId,
     prelude::*,
-    sync::atomic::{Atomic, Relaxed},
+    sync::{
+        atomic::{Atomic, Relaxed},
+        SetOnce,
+    },
 };
 
 /// Why an event does not take the direct path.
@@ -85,8 +88,8 @@ pub(crate) struct Direct {
     /// What rules the path out for as long as the module is loaded.
     ruled_out: Option<Obstacle>,
     reservation: Usage<Reservation>,
-    /// Whether a probe has shown that the counters work. Only the holder of the reservation sets it.
-    proven: Atomic<bool>,
+    /// What the probe has shown, once it has run. Only the holder of the reservation runs it.
+    probed: SetOnce<Result<(), Obstacle>>,
     hazards: Hazards,
     cpus: PerCpu<cpu::Shared>,
     /// The number of each core type's genpmu PMU, once it is registered.
@@ -146,7 +149,7 @@ impl Direct {
             machine,
             ruled_out,
             reservation: Usage::new()?,
-            proven: Atomic::new(false),
+            probed: SetOnce::new(),
             hazards: Hazards::new(),
             cpus: PerCpu::new(cpu::Shared::new)?,
             numbers: CoreType::ALL.map(|_| Atomic::new(0)),
@@ -220,20 +223,23 @@ impl Direct {
         })
     }
 
-    /// What would keep a plain counting event off the path now. With `probe` it may program the counters to find out.
-    pub(crate) fn obstacle(backend: &Backend<Self>, probe: bool) -> Result<(), Obstacle> {
+    /// What would keep a plain counting event off the path now. Anyone may ask, so this reserves nothing.
+    pub(super) fn obstacle(backend: &Backend<Self>) -> Result<(), Obstacle> {
         backend.ruled_out.map_or(Ok(()), Err)?;
-        backend.reservation.inspect(|held| {
-            if !held {
-                // Anyone may read `status`, so without a probe the kernel's driver is not kept out even for an instant.
-                if backend.machine.core_pmus().any(CorePmu::has_events) {
-                    return Err(Obstacle::Busy);
-                }
-                let _reservation = probe.then(|| backend.reserve()).transpose()?;
-                Self::examine(backend, probe)?;
-            }
-            backend.hazards.check(hazards::feared(false))
+        backend.hazards.check(hazards::feared(false))?;
+        backend.reservation.inspect(|held| match held {
+            true => Ok(()),
+            false if backend.machine.core_pmus().any(CorePmu::has_events) => Err(Obstacle::Busy),
+            false => Self::examine(backend, false),
         })
+    }
+
+    /// Tries the counters out, if the path is possible and they are free.
+    pub(super) fn probe(backend: &Backend<Self>) -> Result<(), Obstacle> {
+        backend.ruled_out.map_or(Ok(()), Err)?;
+        let user = Self::admit(backend, Counting::idle())?;
+        Self::destroy(backend, user);
+        Ok(())
     }
 
     fn reserve(&self) -> Result<Reservation, Obstacle> {
@@ -243,14 +249,16 @@ impl Direct {
 
     /// Looks at the counters of the current CPU, while no event has them.
     fn examine(backend: &Backend<Self>, probe: bool) -> Result<(), Obstacle> {
-        let probe = probe && !backend.proven.load(Relaxed);
-        backend
+        let probed = backend.probed.as_ref();
+        probed.copied().unwrap_or(Ok(()))?;
+        let probe = probe && probed.is_none();
+        let result = backend
             .on(CpuId::current(), |local| cpu::examine(local, probe))
-            .unwrap_or(Err(Obstacle::Busy))?;
-        if probe {
-            backend.proven.store(true, Relaxed);
+            .unwrap_or(Err(Obstacle::Busy));
+        if probe && !matches!(result, Err(Obstacle::Busy | Obstacle::Firmware)) {
+            backend.probed.populate(result);
         }
-        Ok(())
+        result
     }
 
     /// Has perf's core offer a CPU's events to [`Counters::add`] again, so that their running times stay true.

@@ -113,7 +113,7 @@ impl Status {
                 ),
             };
         };
-        match (Direct::obstacle(&self.backend, false), kind.driver) {
+        match (Direct::obstacle(&self.backend), kind.driver) {
             (Ok(()), Some(driver)) if driver.miscounts => write("direct", &MISCOUNTS),
             (Err(obstacle), Some(driver)) if driver.miscounts => {
                 write("none", &format_args!("{MISCOUNTS}, and {obstacle}"))

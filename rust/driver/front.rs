@@ -32,8 +32,8 @@ impl Front {
         let broken = match backend.machine.kind(core_type).map(|kind| kind.driver) {
             None => None,
             Some(Some(driver)) if !driver.counts => Some(Obstacle::Dead),
-            // The probe also serves `status`. Counters that fail it may still work for the kernel's driver.
-            Some(driver) => Direct::obstacle(backend, true).err().filter(|obstacle| {
+            // Counters that fail the probe may still work for the kernel's driver.
+            Some(driver) => Direct::probe(backend).err().filter(|obstacle| {
                 driver.is_none() && matches!(obstacle, Obstacle::Faults | Obstacle::Dead)
             }),
         };

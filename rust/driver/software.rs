@@ -256,7 +256,7 @@ impl Counters for Software {
         if !local.timer_is_set() {
             local.set_timer(FOLD_PERIOD);
         }
-        tally::attach(event);
+        tally::attach(event, |_| None);
         true
     }
 

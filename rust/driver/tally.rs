@@ -28,11 +28,11 @@ pub(super) struct Meter {
 /// An event's meter, and whether it counts from it. One word, so that both change together.
 pub(super) struct Dial(Local64);
 
-const INDEX: Field = Field::bits(31, 0);
-const NOTE: Field = Field::bits(47, 32);
-const WIDTH: Field = Field::bits(55, 48);
-const STOPPED: u64 = 1 << 62;
-const COUNTING: u64 = 1 << 63;
+const COUNTING: u64 = 1 << 0;
+const STOPPED: u64 = 1 << 1;
+const WIDTH: Field = Field::bits(15, 8);
+const NOTE: Field = Field::bits(31, 16);
+const INDEX: Field = Field::bits(63, 32);
 
 impl Meter {
     #[inline]
@@ -71,12 +71,6 @@ impl Dial {
         self.0.set(meter.pack());
     }
 
-    /// Whether the event is counting or stopped.
-    #[inline]
-    pub(super) fn is_attached(&self) -> bool {
-        self.0.get() & (COUNTING | STOPPED) != 0
-    }
-
     /// Whether the event is attached and not stopped.
     #[inline]
     pub(super) fn is_counting(&self) -> bool {
@@ -84,19 +78,24 @@ impl Dial {
     }
 }
 
-/// Starts counting from the dial's meter.
+/// Starts counting from the dial's meter, from the reading that `known` gives for it or else a new one. Returns false if
+/// the event is attached already.
 #[inline]
-pub(super) fn attach(event: &Event<impl Metered>) {
+pub(super) fn attach(
+    event: &Event<impl Metered>,
+    known: impl FnOnce(Meter) -> Option<u64>,
+) -> bool {
     let data = event.data();
-    attach_at(event, data.read(data.dial().meter().index));
-}
-
-/// Starts counting from a reading of the dial's meter.
-#[inline]
-pub(super) fn attach_at(event: &Event<impl Metered>, reading: u64) {
-    let dial = &event.data().dial().0;
-    event.previous().set(reading);
-    dial.set((dial.get() & !STOPPED) | COUNTING);
+    let dial = data.dial().0.get();
+    let is_detached = dial & (COUNTING | STOPPED) == 0;
+    if is_detached {
+        let meter = Meter::unpack(dial);
+        event
+            .previous()
+            .set(known(meter).unwrap_or_else(|| data.read(meter.index)));
+        data.dial().0.set(dial | COUNTING);
+    }
+    is_detached
 }
 
 /// Takes the count, after which the meter may show anything. Returns the last reading, if the event was counting.
@@ -142,7 +141,9 @@ pub(super) fn stop(event: &Event<impl Metered>) {
 
 /// Goes on after [`stop`].
 pub(super) fn start(event: &Event<impl Metered>) {
-    if event.data().dial().0.get() & STOPPED != 0 {
-        attach(event);
+    let dial = &event.data().dial().0;
+    let stopped = dial.get() | STOPPED;
+    if dial.replace_if(stopped, stopped ^ STOPPED) {
+        attach(event, |_| None);
     }
 }

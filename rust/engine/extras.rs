@@ -6,6 +6,9 @@
 
 use super::hal::Msr;
 
+/// Enough for an ESCR for each of a Pentium 4 thread's nine counters.
+const ENTRIES: usize = 9;
+
 #[derive(Clone, Copy, Default)]
 struct Register {
     /// Its address, or 0 for an unused entry.
@@ -30,8 +33,7 @@ pub enum Cost {
 /// Shadows of such registers.
 #[derive(Default)]
 pub struct Extras {
-    /// Enough for an ESCR for each of a Pentium 4 thread's nine counters.
-    registers: [Register; 9],
+    registers: [Register; ENTRIES],
 }
 
 impl Extras {
@@ -49,24 +51,55 @@ impl Extras {
         }
     }
 
-    /// Becomes a user of a register, unless its users need another value.
-    #[inline]
-    pub fn acquire(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<()> {
-        let register = match self
-            .registers
-            .iter_mut()
-            .find(|register| register.msr == address)
-        {
-            Some(register) if register.value == value => register,
-            _ => self.load(msr, address, value)?,
+    /// Becomes a user of a register, unless its users need another value. Returns its entry.
+    pub fn acquire(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<u8> {
+        let (entry, register) = (0..ENTRIES as u8)
+            .filter_map(|entry| Some((entry, self.registers.get(usize::from(entry))?)))
+            .min_by_key(|(_, register)| {
+                (register.msr != address, register.msr != 0, register.users)
+            })?;
+        let old = *register;
+        if (old.msr, old.value) != (address, value) {
+            (old.users == 0).then_some(())?;
+            if old.msr != 0 && old.msr != address {
+                msr.write(old.msr, 0);
+            }
+            msr.write(address, value);
+        }
+        *self.registers.get_mut(usize::from(entry))? = Register {
+            msr: address,
+            users: old.users.wrapping_add(1),
+            value,
         };
-        register.users = register.users.wrapping_add(1);
-        Some(())
+        Some(entry)
+    }
+
+    /// Whether an entry is still that of a register, with this value.
+    #[inline]
+    pub fn holds(&self, entry: u8, address: u32, value: u64) -> bool {
+        self.registers
+            .get(usize::from(entry))
+            .is_some_and(|register| register.msr == address && register.value == value)
+    }
+
+    /// Becomes a user of the register of an entry, as it is.
+    #[inline]
+    pub fn share(&mut self, entry: u8) {
+        if let Some(register) = self.registers.get_mut(usize::from(entry)) {
+            register.users = register.users.wrapping_add(1);
+        }
+    }
+
+    /// Stops using the register of an entry.
+    #[inline]
+    pub fn release(&mut self, entry: u8) {
+        if let Some(register) = self.registers.get_mut(usize::from(entry)) {
+            register.users = register.users.wrapping_sub(1);
+        }
     }
 
     /// Stops using a register.
-    #[inline]
-    pub fn release(&mut self, address: u32) {
+    pub fn release_address(&mut self, address: u32) {
         if let Some(register) = self
             .registers
             .iter_mut()
@@ -92,24 +125,5 @@ impl Extras {
         for register in self.registers.iter().filter(|register| register.msr != 0) {
             msr.write(register.msr, register.value);
         }
-    }
-
-    #[cold]
-    fn load(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<&mut Register> {
-        let register = self
-            .registers
-            .iter_mut()
-            .min_by_key(|register| (register.msr != address, register.msr != 0, register.users))
-            .filter(|register| register.users == 0)?;
-        if register.msr != 0 && register.msr != address {
-            msr.write(register.msr, 0);
-        }
-        *register = Register {
-            msr: address,
-            users: 0,
-            value,
-        };
-        msr.write(address, value);
-        Some(register)
     }
 }

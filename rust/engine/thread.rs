@@ -37,8 +37,8 @@ impl Core for core::cell::Cell<Extras> {
 pub struct Seat {
     /// Its counter.
     pub slot: u8,
-    /// The index of its offcore response register, if it has one.
-    pub offcore: u8,
+    /// The entry of its offcore response register or ESCR in the [`Extras`], if it has one.
+    pub extra: u8,
 }
 
 /// Why an event has to wait.
@@ -74,26 +74,48 @@ impl Thread {
         }
     }
 
-    /// Does all of [`Self::add`] for an event that needs only the counter that it `last` had, if that is free and unchanged.
+    /// Does all of [`Self::add`], if what the event `last` had is free and unchanged and is all the thread's own.
     #[inline]
     pub fn retake(&mut self, placement: &Placement, last: Seat) -> bool {
-        matches!(placement.extra, Extra::None)
-            && self.bank.retake(
-                last.slot.into(),
-                placement.want(self.index),
-                placement.select,
-            )
+        let has_escr = match placement.extra {
+            Extra::None => false,
+            Extra::Escr {
+                msrs,
+                value,
+                pebs_enable: 0,
+                ..
+            } if self.extras.holds(
+                last.extra,
+                msrs[self.index % 2].into(),
+                netburst::escr_on(self.index, value),
+            ) =>
+            {
+                true
+            }
+            _ => return false,
+        };
+        let retaken = self.bank.retake(
+            last.slot.into(),
+            placement.want(self.index),
+            placement.select,
+        );
+        if retaken && has_escr {
+            self.extras.share(last.extra);
+        }
+        retaken
     }
 
-    /// Does all of [`Self::remove`] for an event that has only a counter.
+    /// Does all of [`Self::remove`] for an event that [`Self::retake`] could seat.
     #[inline]
     pub fn vacate(&mut self, placement: &Placement, seat: Seat) -> bool {
-        let is_plain = matches!(placement.extra, Extra::None);
-        if is_plain {
-            self.bank
-                .vacate(seat.slot.into(), placement.want(self.index));
+        match placement.extra {
+            Extra::None => {}
+            Extra::Escr { pebs_enable: 0, .. } => self.extras.release(seat.extra),
+            _ => return false,
         }
-        is_plain
+        self.bank
+            .vacate(seat.slot.into(), placement.want(self.index));
+        true
     }
 
     /// Whether an event needs a register that the core's threads share.
@@ -125,7 +147,7 @@ impl Thread {
         if !self.bank.has_room(want) {
             return Err(Taken::OnThread);
         }
-        let (offcore, code) = self
+        let (extra, code) = self
             .acquire_extra(msr, core, placement.extra)
             .map_err(|taken| match self.core_users {
                 0 => taken,
@@ -137,15 +159,15 @@ impl Thread {
 
         let select = placement.select | u64::from(code);
         if self.bank.retake(last.slot.into(), want, select) {
-            return Ok(Seat { offcore, ..last });
+            return Ok(Seat { extra, ..last });
         }
         let Some(slot) = self.bank.take(msr, &self.layout, want, select, tenants) else {
-            self.release_extra(msr, core, placement, offcore);
+            self.release_extra(msr, core, placement, extra);
             return Err(Taken::OnThread);
         };
         Ok(Seat {
             slot: slot as u8,
-            offcore,
+            extra,
         })
     }
 
@@ -160,7 +182,7 @@ impl Thread {
     ) {
         self.bank
             .vacate(seat.slot.into(), placement.want(self.index));
-        self.release_extra(msr, core, placement, seat.offcore);
+        self.release_extra(msr, core, placement, seat.extra);
     }
 
     /// Whether someone else, such as firmware, has enabled a counter. Ask only while the thread is off.
@@ -187,7 +209,7 @@ impl Thread {
         }
     }
 
-    /// Returns the index of the offcore register, if any, and the event code that counts through it.
+    /// Returns the entry of the extra register, and the event code that counts through it if it is an offcore one.
     fn acquire_extra(
         &mut self,
         msr: &mut dyn Msr,
@@ -209,58 +231,48 @@ impl Thread {
                 pebs_enable,
                 matrix_vert,
             } => {
-                let escr = msrs[self.index % 2].into();
-                self.extras
-                    .acquire(msr, escr, netburst::escr_on(self.index, value))
+                let (escr, value) = (
+                    msrs[self.index % 2].into(),
+                    netburst::escr_on(self.index, value),
+                );
+                let entry = self
+                    .extras
+                    .acquire(msr, escr, value)
                     .ok_or(Taken::OnThread)?;
                 let matrix = [
                     (netburst::PEBS_ENABLE, pebs_enable.into()),
                     (netburst::PEBS_MATRIX_VERT, matrix_vert.into()),
                 ];
                 if pebs_enable != 0 && !core.with(|registers| acquire_all(registers, msr, matrix)) {
-                    self.extras.release(escr);
+                    self.extras.release(entry);
                     return Err(Taken::BySibling);
                 }
-                Ok((0, 0))
+                Ok((entry, 0))
             }
         }
     }
 
-    #[inline(never)]
     fn release_extra(
         &mut self,
         msr: &mut dyn Msr,
         core: &dyn Core,
         placement: &Placement,
-        offcore: u8,
+        entry: u8,
     ) {
-        self.core_users = self
-            .core_users
-            .wrapping_sub(self.needs_core(placement).into());
-        match (
-            placement.extra,
-            self.layout.offcore.get(usize::from(offcore)),
-        ) {
-            (Extra::Offcore(_), Some(register)) if self.layout.shared_offcore => {
-                core.with(|registers| registers.release(register.msr));
+        let needs_core = self.needs_core(placement);
+        self.core_users = self.core_users.wrapping_sub(needs_core.into());
+        match placement.extra {
+            Extra::None => {}
+            Extra::Offcore(_) if needs_core => core.with(|registers| registers.release(entry)),
+            Extra::Escr { .. } if needs_core => {
+                self.extras.release(entry);
+                core.with(|registers| {
+                    registers.release_address(netburst::PEBS_ENABLE);
+                    registers.release_address(netburst::PEBS_MATRIX_VERT);
+                    registers.clear_unused(msr);
+                });
             }
-            (Extra::Offcore(_), Some(register)) => self.extras.release(register.msr),
-            (
-                Extra::Escr {
-                    msrs, pebs_enable, ..
-                },
-                _,
-            ) => {
-                self.extras.release(msrs[self.index % 2].into());
-                if pebs_enable != 0 {
-                    core.with(|registers| {
-                        registers.release(netburst::PEBS_ENABLE);
-                        registers.release(netburst::PEBS_MATRIX_VERT);
-                        registers.clear_unused(msr);
-                    });
-                }
-            }
-            _ => {}
+            Extra::Offcore(_) | Extra::Escr { .. } => self.extras.release(entry),
         }
     }
 }
@@ -271,11 +283,10 @@ fn acquire_offcore(
     registers: &[Offcore],
     value: u64,
 ) -> Option<(u8, u16)> {
-    let (index, register) = (0..u8::MAX)
-        .map_while(|index| Some((index, registers.get(usize::from(index))?)))
-        .min_by_key(|(_, register)| extras.cost(register.msr, value))?;
-    extras.acquire(msr, register.msr, value)?;
-    Some((index, register.select))
+    let register = registers
+        .iter()
+        .min_by_key(|register| extras.cost(register.msr, value))?;
+    Some((extras.acquire(msr, register.msr, value)?, register.select))
 }
 
 /// Acquires every register, or none.

@@ -9,6 +9,9 @@ use std::{sync::LazyLock, time::Instant};
 /// Whether the virtual PMU is there to count. Without it, nanoseconds stand in for instructions.
 pub(crate) static EMULATED: LazyLock<bool> = LazyLock::new(lab::is_present);
 
+/// How often an operation is repeated on the virtual PMU.
+pub(crate) const SAMPLES: usize = 31;
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cost {
     pub(crate) wrmsr: f64,
@@ -56,7 +59,7 @@ impl Cost {
 
     /// What a call of `operation` typically costs.
     pub(crate) fn typical(mut operation: impl FnMut() -> Result<()>) -> Result<Self> {
-        Self::median(if *EMULATED { 31 } else { 2001 }, || {
+        Self::median(if *EMULATED { SAMPLES } else { 2001 }, || {
             Self::of(&mut operation)
         })
     }

@@ -2,7 +2,7 @@
 
 //! The operations that are measured. Each takes the events to have open meanwhile.
 
-use crate::cost::{Cost, EMULATED};
+use crate::cost::{Cost, EMULATED, SAMPLES};
 use anyhow::{Context, Result};
 use harness::{abi, lab::Total, sysfs, task::Child, Counter, Event, Target};
 use nix::{
@@ -73,7 +73,7 @@ pub(crate) fn read(events: &[Event]) -> Result<Cost> {
 
 /// Opens the events, which start counting, and closes them.
 pub(crate) fn open(events: &[Event]) -> Result<Cost> {
-    let samples = if events.len() > 10 { 1 } else { 31 };
+    let samples = if events.len() > 10 { 1 } else { SAMPLES };
     Cost::median(samples, || Cost::of(|| start(events, Target::Me).map(drop)))
 }
 
@@ -134,7 +134,7 @@ pub(crate) fn interrupt(events: &[Event]) -> Result<Cost> {
         .context("this needs the virtual PMU")?;
     let _counters = start(events, Target::Me)?;
     let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::empty())?;
-    Cost::median(31, || {
+    Cost::median(SAMPLES, || {
         timer.set(
             Expiration::OneShot(Duration::from_micros(50).into()),
             TimerSetTimeFlags::empty(),

@@ -3,7 +3,7 @@
 //! Each operation with 1 to all of the counters, against its target.
 
 use crate::{
-    cost::{Cost, EMULATED},
+    cost::{Cost, EMULATED, SAMPLES},
     events::{self, on, Events},
     operations as op,
     report::{
@@ -120,12 +120,17 @@ fn direct(report: &mut Report, events: &Events) -> Result<()> {
     table("Open and close, above the floor", &op::open, &|_| {
         vec![Work(1.0)]
     })?;
-    table("Fork and exit, above the floor", &op::fork, &|_| {
-        vec![Work(1.0)]
-    })?;
 
-    let (floor, ours) = (calls_elsewhere(&on("floor", &events.general)?)?, calls_elsewhere(&events.general)?);
-    report.limit("Calls to other CPUs from those opens and forks, above the floor", ours.saturating_sub(floor), 0);
+    report.section("Fork and exit, in all", "kernel");
+    for set in &sets {
+        let (kernel, ours) = both(&op::fork, &set.events)?;
+        report.row(&set.label, kernel, ours, &[Work(1.0)]);
+    }
+    report.limit(
+        "Calls to other CPUs for each open or fork",
+        calls_elsewhere(&events.general)?,
+        0,
+    );
 
     report.section("Two tasks with different events, alternating", "kernel");
     for count in 1..=events.general.len() {
@@ -152,12 +157,17 @@ fn direct(report: &mut Report, events: &Events) -> Result<()> {
         "One rotation of all cache events, with the idle CPU's other work",
         "kernel",
     );
-    report.row(
-        caches.len(),
+    let (kernel, ours) = (
         op::rotate("cpu", &on("cpu", &caches)?)?,
         op::rotate("genpmu", &caches)?,
-        &[Accesses(0.5)],
     );
+    // The kernel's Pentium 4 driver soon stops rotating, since it lets events that it has once placed share an ESCR.
+    let targets: &[Target] = if events.is_pentium_4 {
+        &[]
+    } else {
+        &[Accesses(0.5)]
+    };
+    report.row(caches.len(), kernel, ours, targets);
     Ok(())
 }
 
@@ -201,19 +211,25 @@ fn software(report: &mut Report) -> Result<()> {
     Ok(())
 }
 
-/// How many function-call IPIs the other CPUs take while this one opens events and forks.
+/// How many function-call IPIs the other CPUs take for each open or fork on this one.
 fn calls_elsewhere(events: &[Event]) -> Result<u64> {
     let calls = || -> Result<u64> {
         let table = sysfs::read("/proc/interrupts")?;
-        let row = table.lines().find_map(|line| line.trim_start().strip_prefix("CAL:")).context("no CAL row")?;
-        let counts = row.split_whitespace().map_while(|count| count.parse::<u64>().ok());
-        Ok(counts.enumerate().filter(|&(cpu, _)| cpu != op::CPU).map(|(_, count)| count).sum())
+        let row = table
+            .lines()
+            .find_map(|line| line.trim_start().strip_prefix("CAL:"))
+            .context("no CAL row")?;
+        let counts = row
+            .split_whitespace()
+            .map_while(|count| count.parse::<u64>().ok());
+        Ok(counts
+            .enumerate()
+            .filter(|&(cpu, _)| cpu != op::CPU)
+            .map(|(_, count)| count)
+            .sum())
     };
-    // The kernel wakes its own threads there now and then, so the quietest of some runs counts.
-    let run = |_| {
-        let before = calls()?;
-        op::open(events).and(op::fork(events))?;
-        Ok(calls()? - before)
-    };
-    Ok((0..5).map(run).collect::<Result<Vec<_>>>()?.into_iter().min().unwrap_or_default())
+    // The kernel also wakes its own threads there now and then, which the division drops.
+    let before = calls()?;
+    op::open(events).and(op::fork(events))?;
+    Ok((calls()? - before) / SAMPLES as u64)
 }

@@ -39,6 +39,9 @@ const TURN: Delta = Delta::from_millis(10);
 
 const NOBODY: u32 = u32::MAX;
 
+// With the timers and lists of both backends, the state stays under 2 KiB for each CPU.
+const _: () = assert!(size_of::<State>() + size_of::<Shared>() <= 1536);
+
 /// What only the CPU itself uses.
 #[derive(Default)]
 pub(crate) struct State {
@@ -133,14 +136,14 @@ pub(super) fn meter(seat: Seat, width: u8) -> Meter {
     Meter {
         index: rdpmc_index(seat.slot.into()),
         width,
-        note: [seat.slot, seat.offcore],
+        note: [seat.slot, seat.extra],
     }
 }
 
 #[inline]
 fn last_seat(event: &Event<Counting>) -> Seat {
-    let [slot, offcore] = event.data().dial.meter().note;
-    Seat { slot, offcore }
+    let [slot, extra] = event.data().dial.meter().note;
+    Seat { slot, extra }
 }
 
 #[inline]
@@ -181,16 +184,12 @@ pub(super) fn settle(local: &mut Local<'_, Direct>) {
     let Some(unit) = &mut local.state.unit else {
         return;
     };
-    // The newest events come first.
-    for event in local
-        .residents
-        .iter()
-        .take_while(|event| !event.data().dial.is_attached())
-    {
+    for event in local.residents.iter() {
         // One that only stepped off for the batch goes on from where it stopped.
-        match unit.thread.bank.reading(last_seat(event).slot.into()) {
-            Some(reading) => tally::attach_at(event, reading),
-            None => tally::attach(event),
+        let known = |meter: Meter| unit.thread.bank.reading(meter.note[0].into());
+        // The newest events come first.
+        if !tally::attach(event, known) {
+            break;
         }
     }
     unit.thread.bank.forget_readings();

@@ -63,13 +63,7 @@ pub(in crate::engine) fn place(encoding: Encoding, rings: Rings) -> Result<Place
 /// An ESCR's value for `thread`, from its value for the first.
 #[inline]
 pub fn escr_on(thread: usize, value: u32) -> u64 {
-    let value = u64::from(value);
-    if thread == 0 {
-        return value;
-    }
-    [escr::OS, escr::USR]
-        .into_iter()
-        .fold(value, |value, [first, second]| {
-            (value & !first.mask()) | second.with(first.get(value))
-        })
+    // The second thread's ring bits are two places below the first's.
+    const RINGS: u32 = (escr::OS[0].mask() | escr::USR[0].mask()) as u32;
+    u64::from((value & !RINGS) | ((value & RINGS) >> (2 * (thread % 2))))
 }

@@ -239,19 +239,24 @@ proptest! {
             let rows: Vec<_> = catalogue.rows().map(|(event, _)| layout.confine(named(&catalogue, event)).unwrap()).collect();
             let (mut registers, core) = (Registers::default(), Cell::default());
             let mut threads = [0, 1].map(|index| (Thread::new(layout, index), Seated::default()));
+            let mut last_seats = vec![Seat::default(); rows.len()];
             threads[0].0.power_on(&mut registers, &core);
 
             for &(add, index, choice) in &steps {
                 let (thread, seated) = &mut threads[index & usize::from(smt)];
                 let count = seated.0.borrow().len();
                 if add || count == 0 || choice % 3 == 0 {
-                    let (placement, last) = (rows[choice % rows.len()], Seat { slot: (choice >> 32) as u8 % 32, offcore: 0 });
-                    if let Ok(seat) = thread.add(&mut registers, &core, seated, &placement, last) {
+                    let (placement, last) = (rows[choice % rows.len()], last_seats[choice % rows.len()]);
+                    let retaken = thread.retake(&placement, last).then_some(last);
+                    if let Some(seat) = retaken.or_else(|| thread.add(&mut registers, &core, seated, &placement, last).ok()) {
                         seated.0.borrow_mut().push((placement, seat));
+                        last_seats[choice % rows.len()] = seat;
                     }
                 } else {
                     let (placement, seat) = seated.0.borrow_mut().swap_remove(choice % count);
-                    thread.remove(&mut registers, &core, &placement, seat);
+                    if !thread.vacate(&placement, seat) {
+                        thread.remove(&mut registers, &core, &placement, seat);
+                    }
                 }
                 for (thread, seated) in &threads {
                     for (placement, seat) in seated.0.borrow().iter() {
