@@ -91,10 +91,9 @@ impl Counts {
     /// Those of any CPU.
     pub(crate) fn of(cpu: CpuId) -> Self {
         // SAFETY: The address is a per-CPU one, and on x86 every `CpuId` is a possible CPU.
-        Self(
-            unsafe { bindings::genpmu_per_cpu_ptr(Self::base().cast_mut().cast(), cpu.as_u32()) }
-                .cast(),
-        )
+        let counts =
+            unsafe { bindings::genpmu_per_cpu_ptr(Self::base().cast_mut().cast(), cpu.as_u32()) };
+        Self(counts.cast())
     }
 
     #[inline]
@@ -108,9 +107,8 @@ impl Counts {
     #[inline]
     pub(crate) fn sum(self, rows: &[Row]) -> u32 {
         // SAFETY: By the invariants of both types. The kernel changes each count with one instruction.
-        rows.iter().fold(0, |sum, row| {
-            sum.wrapping_add(unsafe { self.0.add(row.0 as usize).read_volatile() })
-        })
+        let count = |row: &Row| unsafe { self.0.add(row.0 as usize).read_volatile() };
+        rows.iter().map(count).fold(0, u32::wrapping_add)
     }
 }
 

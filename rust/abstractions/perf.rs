@@ -170,10 +170,8 @@ impl<T: Pmu> Registration<T> {
         } else {
             // SAFETY: A child has its parent's type, which is ours. The parent is not destroyed while it, or a child that
             // holds it, is in the context whose mutex `perf_event_init_context` holds.
-            Ok(Opened::Here(
-                this.backend
-                    .inherit(unsafe { Event::from_raw(parent) }.data()),
-            ))
+            let parent = unsafe { Event::from_raw(parent) };
+            Ok(Opened::Here(this.backend.inherit(parent.data())))
         };
         match opened {
             // SAFETY: Nothing else can reach the event yet. The core calls `destroy` once if this succeeds.

@@ -114,8 +114,9 @@ impl<'a, D: 'a> NewEvent<'a, D> {
     /// The arguments must meet the invariants for `'a`.
     pub(super) unsafe fn from_raw(event: *mut bindings::perf_event, group_is_locked: bool) -> Self {
         // SAFETY: Nothing else can reach a new event.
+        let event = unsafe { &*event };
         Self {
-            event: unsafe { &*event },
+            event,
             group_is_locked,
             _data: PhantomData,
         }
