@@ -53,6 +53,9 @@ impl Meter {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                 skip!("no permission to count it: run as root")
             }
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => {
+                skip!("something else holds the counters: see genpmu doctor")
+            }
             Err(error) => return Err(Stop::Fail(format!("cannot open it: {error}; see dmesg"))),
         };
         Ok(Self {

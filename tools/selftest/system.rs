@@ -13,7 +13,15 @@ use rustix::{
         TimerfdTimerFlags, Timespec,
     },
 };
-use std::{hint, sync::mpsc, thread, time::Duration};
+use std::{
+    hint,
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc, Arc,
+    },
+    thread,
+    time::Duration,
+};
 
 /// Keeps this thread on one CPU.
 pub(crate) fn pin(cpu: usize) -> io::Result<()> {
@@ -71,17 +79,29 @@ fn ipis(meter: &mut Meter) -> Outcome {
     if let Err(error) = membarrier(MembarrierCommand::RegisterPrivateExpedited) {
         skip!("it needs membarrier(2): {error}");
     }
-    let (start, started) = mpsc::channel();
+    const TURNS: u64 = 25;
+    // A barrier skips a CPU that another task has, so each waits for a sign that this thread is running.
+    let pulse = Arc::new(AtomicBool::new(false));
     let (report, reported) = mpsc::channel();
-    let sender = thread::spawn(move || {
-        let _ = report.send(pin(cpu));
-        let turns = started.recv().unwrap_or(0);
-        (0..turns).try_for_each(|_| membarrier(MembarrierCommand::PrivateExpedited))
+    let sender = thread::spawn({
+        let pulse = Arc::downgrade(&pulse);
+        move || {
+            let _ = report.send(pin(cpu));
+            (0..TURNS).try_for_each(|_| {
+                while pulse
+                    .upgrade()
+                    .is_some_and(|pulse| !pulse.swap(false, Ordering::Relaxed))
+                {
+                    hint::spin_loop();
+                }
+                membarrier(MembarrierCommand::PrivateExpedited)
+            })
+        }
     });
     reported.recv()??;
-    meter.cold(25, |turns| {
-        let _ = start.send(turns);
+    meter.cold(TURNS, |_| {
         while !sender.is_finished() {
+            pulse.store(true, Ordering::Relaxed);
             hint::spin_loop();
         }
     })?;

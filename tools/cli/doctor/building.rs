@@ -115,29 +115,56 @@ pub(super) fn examine(system: &System) -> Vec<Finding> {
         None => Finding::fail("bindgen", "it is not installed", install(packages.bindgen)),
     });
 
-    let package = format!("linux-source-{}", dotted(&series));
-    let source = format!("/usr/src/{package}.tar.xz");
-    findings.push(
-        if system.path(headers.join("rust/libkernel.rmeta")).exists() {
-            Finding::ok("Rust metadata", "the headers have it")
-        } else if system.path(&source).exists() {
-            Finding::ok(
-                "Rust metadata",
-                format!("the headers lack it, so `make` makes it from {source}, in a cache"),
-            )
-        } else {
-            let fix = match packages.manager {
-                "apt" => install(&package),
-                _ => "make KDIR=<the tree in which this kernel was built>".into(),
-            };
-            Finding::fail(
-                "Rust metadata",
-                "the headers lack it, and there is no source to make it from",
-                fix,
-            )
-        },
-    );
+    findings.push(metadata(system, &headers, &dotted(&series)));
     findings
+}
+
+/// Debian's headers lack the metadata, and `make` makes it from the source package of the very same version.
+fn metadata(system: &System, headers: &Path, series: &str) -> Finding {
+    const SUBJECT: &str = "Rust metadata";
+    if system.path(headers.join("rust/libkernel.rmeta")).exists() {
+        return Finding::ok(SUBJECT, "the headers have it");
+    }
+    let identity = system
+        .read(headers.join("include/generated/package.h"))
+        .unwrap_or_default();
+    let Some((_, wanted)) = identity.trim_end_matches('"').split_once("Debian ") else {
+        return Finding::fail(
+            SUBJECT,
+            "the headers lack it",
+            "make KDIR=<the tree in which this kernel was built>",
+        );
+    };
+    let package = format!("linux-source-{series}");
+    let lines = [
+        format!("Package: {package}"),
+        "Status: install ok installed".into(),
+        format!("Version: {wanted}"),
+    ];
+    let is_it = |entry: &str| {
+        lines
+            .iter()
+            .all(|wanted| entry.lines().any(|line| line == wanted))
+    };
+    if system
+        .read("/var/lib/dpkg/status")
+        .unwrap_or_default()
+        .split("\n\n")
+        .any(is_it)
+    {
+        Finding::ok(
+            SUBJECT,
+            format!("the headers lack it, so `make` makes it from {package}, in a cache"),
+        )
+    } else {
+        let detail =
+            format!("the headers lack it, and {package} {wanted} is not installed to make it from");
+        Finding::fail(
+            SUBJECT,
+            detail,
+            format!("sudo apt install {package}={wanted}"),
+        )
+    }
 }
 
 /// Each `name` and `name-VERSION` on the path, in Debian's versioned folders and in rustup's toolchains.

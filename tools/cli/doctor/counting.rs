@@ -84,7 +84,12 @@ fn counters(system: &System, pmus: &[Pmu]) -> Vec<Finding> {
         let [model, path, reason] =
             ["model", "path", "reason"].map(|key| pmu.status(key).unwrap_or_default());
         match path.as_str() {
-            "none" => absent(&reason),
+            "none" if model == "none" || system.cpu.hypervisor => absent(&reason),
+            "none" => Finding::warn(
+                "PMU",
+                reason,
+                "stop what holds the counters, such as the NMI watchdog",
+            ),
             _ => Finding::ok(
                 "PMU",
                 format!("{} is {model}, on the {path} path: {reason}", pmu.name),

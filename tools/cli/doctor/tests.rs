@@ -12,7 +12,8 @@ use tempfile::TempDir;
 
 const CONFIG: &str = "/lib/modules/7.3.1-amd64/build/.config";
 const RUSTC: &str = "/usr/lib/rust-1.85/bin/rustc";
-const SOURCE: &str = "/usr/src/linux-source-7.3.tar.xz";
+const PACKAGE: &str = "/lib/modules/7.3.1-amd64/build/include/generated/package.h";
+const SOURCE: &str = "/var/lib/dpkg/status";
 const DEPENDENCIES: &str = "/lib/modules/7.3.1-amd64/modules.dep";
 const TYPE: &str = "/sys/bus/event_source/devices/genpmu/type";
 const STATUS: &str = "/sys/bus/event_source/devices/genpmu/status";
@@ -56,7 +57,11 @@ impl Patient {
                 ),
             )
             .with("/usr/lib/rust-1.85/bin/bindgen", "")
-            .with(SOURCE, "")
+            .with(PACKAGE, "#define LINUX_PACKAGE_ID \" Debian 7.3.1-1\"")
+            .with(
+                SOURCE,
+                "Package: linux-source-7.3\nStatus: install ok installed\nVersion: 7.3.1-1\n",
+            )
             .with(TYPE, "9")
             .with(
                 STATUS,
@@ -131,6 +136,14 @@ fn each_missing_part_of_the_build_has_its_fix() {
         Verdict::Fail,
         "apt install linux-source-7.3",
     );
+    unloaded().with(PACKAGE, "Debian 7.3.1-2").has(
+        "Rust metadata",
+        Verdict::Fail,
+        "linux-source-7.3=7.3.1-2",
+    );
+    unloaded()
+        .without(PACKAGE)
+        .has("Rust metadata", Verdict::Fail, "make KDIR=");
     let built_by = |text| {
         unloaded().with(
             CONFIG,
@@ -185,6 +198,9 @@ fn each_obstacle_to_counting_has_its_fix() {
     Patient::healthy()
         .with("/proc/sys/kernel/nmi_watchdog", "1")
         .has("NMI watchdog", Verdict::Warn, "nmi_watchdog=0");
+    Patient::healthy()
+        .with(STATUS, "model: netburst\npath: none\nreason: Taken.")
+        .has("PMU", Verdict::Warn, "holds the counters");
     let strict = Patient::healthy().with(PARANOID, "3");
     strict.has(
         "perf_event_paranoid",
