@@ -19,26 +19,27 @@ type Generator = fn() -> String;
 const PAGES: [(&str, Generator); 2] = [("events.md", definitions), ("event-matrix.md", matrix)];
 
 /// How many generic events Linux 7.3 programs on the models whose names start so, counted from `arch/x86/events`. The
-/// first entry that fits counts. `genpmu-compare` checks those that the lab has a machine for.
+/// first entry that fits counts. Offcore values that fail the driver's own check, as on Sandy Bridge, Ivy Bridge and
+/// Knights Landing, are left out. `genpmu-compare` checks the models that the lab has a machine for.
 #[rustfmt::skip]
 const LINUX_COUNTS: &[(usize, &[&str])] = &[
+    (35, &["ivybridge-ep"]),
+    (36, &["sandybridge-ep"]),
     (1, &["zhangjiang"]),
     (8, &["havendale"]),
     (16, &["netburst"]),
-    (18, &["zen2", "zen3"]),
+    (18, &["zen2", "zen3", "knightslanding"]),
     (19, &["zen1", "zen4", "zen5", "zen6", "hygon"]),
-    (21, &["silvermont", "knightslanding"]),
+    (21, &["silvermont"]),
     (23, &[
         "alderlake", "meteorlake", "arrowlake", "lunarlake", "pantherlake", "novalake", "diamondrapids", "tremont",
         "grandridge", "sierraforest", "clearwaterforest",
     ]),
     (24, &["bonnell", "goldmont", "bulldozer"]),
     (25, &["sapphirerapids", "graniterapids"]),
-    (26, &["k8", "k10", "griffin", "llano", "bobcat", "jaguar"]),
-    (27, &["core2", "icelake", "wudaokou", "lujiazui"]),
+    (26, &["k8", "k10", "griffin", "llano", "bobcat", "jaguar", "ivybridge"]),
+    (27, &["core2", "sandybridge", "icelake", "wudaokou", "lujiazui"]),
     (28, &["haswell", "broadwell", "skylake", "cascadelake"]),
-    (35, &["ivybridge"]),
-    (36, &["sandybridge"]),
     (38, &["nehalem", "westmere"]),
 ];
 
