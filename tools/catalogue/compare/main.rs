@@ -100,7 +100,25 @@ impl Core {
         Ok(setting)
     }
 
+    /// Whether the driver would put `event` on a counter that cannot count it, which the virtual PMU forbids.
+    ///
+    /// Built without `PERF_EVENTS_AMD_BRS`, it forgets family 15h's constraints and always starts at counter 0. It then
+    /// accepts a northbridge event, which its own node events are.
+    fn is_misplaced(&self, event: Event) -> bool {
+        const NORTHBRIDGE: u64 = 0xe9;
+        let model = self.catalogue.model;
+        let needs_another = match self.catalogue.row(event) {
+            Some(row) => model.general_counters(row.encoding.config) & 1 == 0,
+            None => matches!(event, Event::NodeLoads | Event::NodeLoadMisses),
+        };
+        let probe = harness::Event::new(self.pmu_type, NORTHBRIDGE);
+        model.name == "bulldozer" && needs_another && probe.open(Target::Cpu(self.number)).is_ok()
+    }
+
     fn compare(&self, event: Event, linux_count: &mut usize) -> Outcome {
+        if self.is_misplaced(event) {
+            skip!("this kernel has lost family 15h's counter constraints");
+        }
         let ours = self
             .catalogue
             .row(event)
