@@ -10,11 +10,13 @@ use crate::{
     engine::{
         catalogue::Catalogue,
         cpu::{CoreType, Cpu, Signature},
+        encoding::Encoding,
         event::Event,
         hal::Layout,
         models::Scheme,
     },
 };
+use core::fmt;
 use kernel::{cpu::CpuId, prelude::*, str::CString};
 
 /// One kind of core that has counters.
@@ -31,11 +33,41 @@ pub(super) struct Driver {
     pub(super) pmu: CorePmu,
     /// False if an event that it opened stayed at 0.
     pub(super) counts: bool,
-    /// Whether its counts are wrong. On Pentium 4, `p4_pmu_set_period` ends by loading the counter with the period before
-    /// the one that the driver then subtracts.
-    pub(super) miscounts: bool,
+    pub(super) flaw: Option<Flaw>,
     /// Whether it ignores `config1` on an offcore event, as it does on a model that it does not know.
     pub(super) ignores_offcore: bool,
+}
+
+/// A way in which the kernel's driver counts wrongly.
+#[derive(Clone, Copy)]
+pub(super) enum Flaw {
+    /// On Pentium 4, `p4_pmu_set_period` loads the counter with the period before the one that is then subtracted.
+    StalePeriod,
+    /// Without `CONFIG_PERF_EVENTS_AMD_BRS`, `amd_core_pmu_init` drops family 15h's counter constraints.
+    LostConstraints,
+}
+
+impl fmt::Display for Flaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::StalePeriod => "the kernel's Pentium 4 driver miscounts",
+            Self::LostConstraints => "the kernel's driver puts some of this CPU's events on counters that cannot count them",
+        })
+    }
+}
+
+impl Kind {
+    /// The flaw that would spoil an event on the shared path.
+    pub(super) fn flaw_for(&self, encoding: Encoding, samples: bool) -> Option<Flaw> {
+        self.driver?.flaw.filter(|flaw| match flaw {
+            Flaw::StalePeriod => !samples,
+            Flaw::LostConstraints => {
+                self.catalogue.counters.general
+                    & !self.catalogue.model.general_counters(encoding.config)
+                    != 0
+            }
+        })
+    }
 }
 
 pub(crate) struct Machine {
@@ -101,22 +133,33 @@ impl Machine {
 impl Driver {
     /// Whatever cannot be found out, because the counters are busy, goes in the driver's favour.
     fn examine(pmu: CorePmu, catalogue: &Catalogue, cpu: CpuId) -> Self {
-        let open =
-            |config, config1| KernelCounter::new(pmu.number(), [config, config1, 0, 0], cpu).ok();
-        let count = catalogue
-            .row(Event::Instructions)
-            .and_then(|row| open(row.encoding.config, 0)?.read());
-        // No model accepts this value.
-        let offcore = catalogue
+        /// No core counter of family 15h can count this.
+        const NORTHBRIDGE_EVENT: u64 = 0xe9;
+
+        let accepts = |config, config1| {
+            KernelCounter::is_accepted(pmu.number(), [config, config1, 0, 0], cpu)
+        };
+        let count = catalogue.row(Event::Instructions).and_then(|row| {
+            KernelCounter::new(pmu.number(), [row.encoding.config, 0, 0, 0], cpu)
+                .ok()?
+                .read()
+        });
+        let flaw = match (catalogue.model.scheme, catalogue.cpu.signature.family) {
+            (Scheme::NetBurst, _) => Some(Flaw::StalePeriod),
+            (Scheme::Amd, 0x15) if accepts(NORTHBRIDGE_EVENT, 0) => Some(Flaw::LostConstraints),
+            _ => None,
+        };
+        // No model's register takes this value.
+        let ignores_offcore = catalogue
             .model
             .offcore
             .first()
-            .and_then(|register| open(register.select.into(), u64::MAX));
+            .is_some_and(|register| accepts(register.select.into(), u64::MAX));
         Self {
             pmu,
             counts: count != Some(0),
-            miscounts: catalogue.model.scheme == Scheme::NetBurst,
-            ignores_offcore: offcore.is_some(),
+            flaw,
+            ignores_offcore,
         }
     }
 }

@@ -139,7 +139,7 @@ impl Direct {
         let is_unguarded = |kind: &Kind| {
             kind.catalogue.model.scheme == Scheme::Intel && kind.catalogue.counters.version >= 6
         };
-        let is_needed = |kind: &Kind| kind.driver.is_some_and(|driver| driver.miscounts);
+        let is_needed = |kind: &Kind| kind.driver.is_some_and(|driver| driver.flaw.is_some());
         let ruled_out = match machine.has_driver {
             true if !asked && !machine.kinds().any(is_needed) => Some(Obstacle::NotAsked),
             true if machine.kinds().any(is_unguarded) => Some(Obstacle::Unguarded),

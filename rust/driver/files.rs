@@ -3,10 +3,9 @@
 //! A PMU's files in sysfs: `events/`, `format/` and `status`.
 
 use super::{
-    detect::Kind,
+    detect::{Driver, Flaw, Kind},
     direct::{Direct, Obstacle},
     front::Front,
-    refusal::MISCOUNTS,
 };
 use crate::{
     abstractions::{
@@ -114,9 +113,24 @@ impl Status {
             };
         };
         match (Direct::obstacle(&self.backend), kind.driver) {
-            (Ok(()), Some(driver)) if driver.miscounts => write("direct", &MISCOUNTS),
-            (Err(obstacle), Some(driver)) if driver.miscounts => {
-                write("none", &format_args!("{MISCOUNTS}, and {obstacle}"))
+            (
+                Ok(()),
+                Some(Driver {
+                    flaw: Some(flaw), ..
+                }),
+            ) => write("direct", &flaw),
+            (
+                Err(obstacle),
+                Some(Driver {
+                    flaw: Some(flaw), ..
+                }),
+            ) => {
+                let path = if matches!(flaw, Flaw::StalePeriod) {
+                    "none"
+                } else {
+                    "shared"
+                };
+                write(path, &format_args!("{flaw}, and {obstacle}"))
             }
             (Ok(()), Some(_)) => write(
                 "direct",

@@ -125,16 +125,16 @@ fn open_hardware(
         (Err(obstacle), _) if joins_direct_group => Err(Refusal::MixedGroup(obstacle)),
         (Err(obstacle), None) => Err(Refusal::NoDriver(obstacle)),
         (Err(obstacle), _) if backend.is_counting() => Err(Refusal::CountersHeld(obstacle)),
-        (Err(obstacle), Some(driver)) if driver.miscounts && !event.wants_samples() => {
-            Err(Refusal::DriverMiscounts(obstacle))
-        }
         (Err(_), Some(driver)) if driver.ignores_offcore && encoding.config1 != 0 => {
             Err(Refusal::OffcoreIgnored)
         }
-        (Err(_), Some(driver)) => Ok(Opened::Forwarded(
-            driver.pmu.number(),
-            [encoding.config, encoding.config1, 0, 0],
-        )),
+        (Err(obstacle), Some(driver)) => match kind.flaw_for(encoding, event.wants_samples()) {
+            Some(flaw) => Err(Refusal::DriverMiscounts(flaw, obstacle)),
+            None => Ok(Opened::Forwarded(
+                driver.pmu.number(),
+                [encoding.config, encoding.config1, 0, 0],
+            )),
+        },
     }
 }
 

@@ -2,15 +2,13 @@
 
 //! Why an event cannot be opened: an errno for the program, and a line in the log, since `perf stat` hides the errno.
 
-use super::direct::Obstacle;
+use super::{detect::Flaw, direct::Obstacle};
 use crate::{
     abstractions::may_log,
     engine::{placement::NotDirect, request::Unresolved},
 };
 use core::fmt;
 use kernel::prelude::*;
-
-pub(super) const MISCOUNTS: &str = "the kernel's Pentium 4 driver miscounts";
 
 pub(super) enum Refusal {
     Unresolved(Unresolved),
@@ -19,7 +17,7 @@ pub(super) enum Refusal {
     /// The event cannot be direct, and there is no other driver.
     NoDriver(Obstacle),
     /// The event cannot be direct, and the other driver would count it wrongly.
-    DriverMiscounts(Obstacle),
+    DriverMiscounts(Flaw, Obstacle),
     /// The event cannot be direct, and direct events have the counters.
     CountersHeld(Obstacle),
     /// The event cannot be direct, and its group is.
@@ -47,7 +45,7 @@ impl Refusal {
             }
             Self::SoftwareSampling | Self::SoftwareFilter | Self::UnknownMode => EOPNOTSUPP,
             Self::NoDriver(obstacle)
-            | Self::DriverMiscounts(obstacle)
+            | Self::DriverMiscounts(_, obstacle)
             | Self::CountersHeld(obstacle) => match obstacle {
                 Obstacle::NotPermitted => EACCES,
                 Obstacle::Event(NotDirect::Invalid) => EINVAL,
@@ -84,7 +82,7 @@ impl fmt::Display for Refusal {
         f.write_str(match self {
             Self::Unresolved(unresolved) => return unresolved.fmt(f),
             Self::NoDriver(obstacle) => return write!(f, "the kernel has no PMU driver to take it, and {obstacle}"),
-            Self::DriverMiscounts(obstacle) => return write!(f, "{MISCOUNTS}, and {obstacle}"),
+            Self::DriverMiscounts(flaw, obstacle) => return write!(f, "{flaw}, and {obstacle}"),
             Self::CountersHeld(obstacle) => {
                 return write!(f, "{obstacle}, and direct events hold the counters; close them, or load without direct=1")
             }

@@ -20,6 +20,13 @@ impl KernelCounter {
         Self::open(&mut attr(pmu, words), cpu, ptr::null_mut())
     }
 
+    /// Whether a PMU accepts an event. Nothing is programmed.
+    pub(crate) fn is_accepted(pmu: u32, words: [u64; 4], cpu: CpuId) -> bool {
+        let mut attr = attr(pmu, words);
+        attr.set_disabled(1);
+        Self::open(&mut attr, cpu, ptr::null_mut()).is_ok()
+    }
+
     fn open(attr: &mut bindings::perf_event_attr, cpu: CpuId, mark: *mut c_void) -> Result<Self> {
         /// The core keeps the mark only for an event that has a handler.
         extern "C" fn ignore(
