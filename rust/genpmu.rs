@@ -13,6 +13,7 @@ mod engine;
 
 use crate::{
     abstractions::{
+        compat,
         modules::Watch,
         perf::{Backend, PowerHooks, RdpmcHook, Registration},
     },
@@ -25,7 +26,6 @@ use crate::{
     },
     engine::cpu::CoreType,
 };
-use core::borrow::Borrow;
 use kernel::{prelude::*, str::CString, sync::Arc};
 
 /// Text of the engine's tables that only people read. The tool shows it, so the module carries none.
@@ -61,8 +61,7 @@ struct GenPmu {
 
 impl kernel::Module for GenPmu {
     fn init(module: &'static ThisModule) -> Result<Self> {
-        // Linux 7.2 returns a reference and 7.3 a value.
-        let wants_direct = *Borrow::<u8>::borrow(&module_parameters::direct.value()) != 0;
+        let wants_direct = compat::parameter(module_parameters::direct.value()) != 0;
 
         let software = Backend::new(Software::new()?)?;
         let software_hooks = PowerHooks::new(software.clone())?;

@@ -206,7 +206,7 @@ bool genpmu_ratelimit(void)
 	return ___ratelimit(&state, KBUILD_MODNAME);
 }
 
-/* The one difference between the supported kernels: 7.2 keeps perf_event_paranoid from modules. */
+/* The one difference in C between the supported kernels: 7.2 keeps perf_event_paranoid from modules. */
 bool genpmu_may_count_cpu(void)
 {
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 3, 0)

@@ -2,6 +2,7 @@
 
 //! CPUs: their identity and topology, and calls to them.
 
+use super::compat;
 use crate::bindings;
 use kernel::{
     cpu::{nr_cpu_ids, CpuId},
@@ -65,7 +66,7 @@ pub(crate) fn run_on<F: FnOnce() -> R + Send, R: Send>(cpu: CpuId, f: F) -> Resu
 
     // SAFETY: No requirements.
     if unsafe { bindings::genpmu_irqs_disabled() } {
-        return Err(EDEADLK);
+        return Err(compat::edeadlk());
     }
     let mut call = (Some(f), None);
     // SAFETY: The call waits, so `call` outlives `run` and is not used meanwhile. Its parts are `Send`.

@@ -4,6 +4,7 @@
 //!
 //! The guarantees that the `SAFETY` comments cite are those of `kernel/events/core.c` unless they name another file.
 
+pub(crate) mod compat;
 pub(crate) mod cpu;
 pub(crate) mod irq;
 pub(crate) mod local;

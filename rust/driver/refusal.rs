@@ -4,7 +4,7 @@
 
 use super::{detect::Flaw, direct::Obstacle};
 use crate::{
-    abstractions::may_log,
+    abstractions::{compat::eopnotsupp, may_log},
     engine::{placement::NotDirect, request::Unresolved},
 };
 use core::fmt;
@@ -43,7 +43,7 @@ impl Refusal {
             Self::Unresolved(_) | Self::MixedGroup(_) | Self::GroupTooBig | Self::NoSuchLine(_) => {
                 EINVAL
             }
-            Self::SoftwareSampling | Self::SoftwareFilter | Self::UnknownMode => EOPNOTSUPP,
+            Self::SoftwareSampling | Self::SoftwareFilter | Self::UnknownMode => eopnotsupp(),
             Self::NoDriver(obstacle)
             | Self::DriverMiscounts(_, obstacle)
             | Self::CountersHeld(obstacle) => match obstacle {
@@ -54,7 +54,7 @@ impl Refusal {
                 Obstacle::Sampling
                 | Obstacle::Filter
                 | Obstacle::ForeignGroup
-                | Obstacle::Event(_) => EOPNOTSUPP,
+                | Obstacle::Event(_) => eopnotsupp(),
                 _ => EBUSY,
             },
             Self::Probes(error) => *error,
