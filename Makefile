@@ -3,8 +3,23 @@
 
 CPU ?= nehalem
 
-.PHONY: run check test bench stress
+installing := install install-module install-tool install-dkms uninstall uninstall-dkms
+.PHONY: all module tool $(installing) deb clean run check test bench stress
+.NOTPARALLEL:
 
+# For this machine. The scripts read KDIR, DESTDIR and PREFIX: see Documentation/installing.md.
+all: module tool
+
+module tool deb:
+	@scripts/install/build-$@
+
+$(installing):
+	@scripts/install/files $@
+
+clean:
+	rm -rf .build genpmu.ko
+
+# In the lab.
 run:
 	@scripts/vm --cpu "$(CPU)" -- /genpmu/scripts/guest/demo
 
