@@ -97,3 +97,7 @@ done
 for boot in skylake+load prescott+load skylake alderlake zen4 prescott+alone no-pmu; do
 	suite stress debug-$boot guest_on_debug_kernel $boot
 done
+
+suite check,test make-stops lab scripts/testing/install/stops
+suite test install in_time scripts/testing/install/run
+suite stress debug-own-tree in_time scripts/testing/install/own-tree
