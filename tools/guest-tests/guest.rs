@@ -153,13 +153,21 @@ impl Guest {
         self.has_driver() && self.machine.pmu != Pmu::NetBurst
     }
 
+    /// Whether it gives this raw event a counter that can count it.
+    ///
+    /// Built without `PERF_EVENTS_AMD_BRS` it loses family 15h's constraints, and the FPU's events land on counter 0.
+    pub(crate) fn driver_can_place(&self, event: &Event) -> bool {
+        self.machine.name != "piledriver" || event.attr.config & 0xf_0000_00e0 != 0
+    }
+
     /// The path that hardware events should take while the counters are free.
     pub(crate) fn path(&self) -> Path {
         // From PerfMon version 6 on, reserving the counters excludes nobody.
         let can_reserve = self.machine.name != "pantherlake";
+        let is_preferred = self.mode == Mode::Direct || self.machine.name == "piledriver";
         if !self.has_pmu() {
             Path::None
-        } else if !self.has_true_driver() || (self.mode == Mode::Direct && can_reserve) {
+        } else if !self.has_true_driver() || (is_preferred && can_reserve) {
             Path::Direct
         } else {
             Path::Shared

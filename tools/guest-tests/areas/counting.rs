@@ -17,7 +17,7 @@ use harness::{
     abi,
     lab::{self, Total},
     workload::{spin, Churn, SPIN_INSTRUCTIONS},
-    Event, Target,
+    Counter, Event, Target,
 };
 use nix::{errno::Errno, unistd::getppid};
 use std::path::Path;
@@ -84,7 +84,7 @@ fn every_event_counts(guest: &Guest) -> Result<()> {
             Ok(reading.value)
         };
         let event = guest.event(name, "u")?;
-        let reference = if guest.has_true_driver() {
+        let reference = if guest.has_true_driver() && guest.driver_can_place(&event) {
             guest.native(&event)?
         } else {
             event.clone()
@@ -117,6 +117,9 @@ fn registers_match_the_kernels(guest: &Guest) -> Result<()> {
         .zip(["", "u", "k"].iter().cycle())
     {
         let event = guest.event(name, rings)?;
+        if !guest.driver_can_place(&event) {
+            continue;
+        }
         // The kernel goes second, since it leaves the extra registers behind.
         let ours = registers.live_for(&event)?;
         let kernels = registers.live_for(&guest.native(&event)?)?;
@@ -255,11 +258,7 @@ fn wraps_between_reads(guest: &Guest) -> Result<()> {
     wraps(guest, Target::Me, |counter| counter.read().map(drop))
 }
 
-fn wraps(
-    guest: &Guest,
-    target: Target<'_>,
-    pause: fn(&harness::Counter) -> Result<()>,
-) -> Result<()> {
+fn wraps(guest: &Guest, target: Target<'_>, pause: fn(&Counter) -> Result<()>) -> Result<()> {
     const QUARTERS: u64 = 10;
     let quarter = guest.machine.width - 2;
     // On Intel the first takes a fixed counter and the second a general one.

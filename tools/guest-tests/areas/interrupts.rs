@@ -229,7 +229,7 @@ fn a_migrant_is_charged_for_its_own(guest: &Guest) -> Result<()> {
         take_ipis(IPIS)?;
         task::pin(guest.cpu)
     })?;
-    // Each IPI that it takes costs the neighbour's CPU at most one more, to wake it.
+    // The total also has the IPIs that wake the senders, so it alone is too loose a bound.
     within(
         "the migrant's count",
         counter.read()?.value,

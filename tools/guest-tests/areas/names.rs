@@ -15,7 +15,7 @@ use nix::errno::Errno;
 crate::tests! {
     file_pair_and_spelling_agree: DEFAULT, with_pmu;
     an_all_zero_event_is_cycles: BOTH, with_pmu;
-    absent_events_get_enoent: BOTH, |guest| anywhere(guest) && guest.has_pmu();
+    absent_events_get_enoent: BOTH, with_pmu;
     pairs_out_of_range_get_einval: BOTH, anywhere;
     contradictions_get_einval: BOTH, with_pmu;
 }

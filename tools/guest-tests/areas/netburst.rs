@@ -12,7 +12,7 @@ use crate::{
 use anyhow::{ensure, Result};
 use harness::{
     task::{self, Child},
-    workload::Churn,
+    workload::{spin, Churn},
     Event, Msrs, Target,
 };
 use nix::errno::Errno;
@@ -130,7 +130,7 @@ fn metrics_take_turns(guest: &Guest) -> Result<()> {
         Errno::EINVAL,
     )?;
     let counters = [events[0].start(Target::Me)?, events[1].start(Target::Me)?];
-    keep_busy(8, || harness::workload::spin(1000));
+    keep_busy(8, || spin(1000));
     let [second, first] = [counters[1].read()?, counters[0].read()?];
     ensure!(
         first.running > 0 && second.running > 0,

@@ -247,7 +247,6 @@ fn an_unprivileged_group(_: &Guest) -> Result<()> {
 fn every_event_system_wide(guest: &Guest) -> Result<()> {
     let mut events = Vec::new();
     for cpu in [guest.on(0), guest.on(1)] {
-        let _rotation = super::scheduling::rotate_quickly(&cpu)?;
         let pmu = cpu.pmu()?;
         events.extend(
             cpu.hardware_events()?
@@ -257,7 +256,7 @@ fn every_event_system_wide(guest: &Guest) -> Result<()> {
     }
     let mut perf = Command::new("perf");
     perf.args(["stat", "-x", ";", "-a", "-e", &events.join(","), "--"]);
-    // Turns are taken only while the CPUs tick, so one second is enough for all.
+    // A second gives every event a turn.
     let lines = stat(perf.args(["sleep", "1"]))?;
     ensure!(lines.len() == events.len(), "perf printed {lines:?}");
     lines.iter().try_for_each(|line| line.count().map(drop))

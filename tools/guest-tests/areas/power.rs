@@ -12,7 +12,7 @@ use harness::{
     sysfs::{self, Setting},
     task,
     workload::spin,
-    Event, Target,
+    Target,
 };
 use nix::sys::mman::{mlockall, MlockAllFlags};
 
@@ -66,7 +66,6 @@ fn survives(
 }
 
 fn counts_survive_hotplug(guest: &Guest) -> Result<()> {
-    // On a hybrid the task's event must miss nothing while the task is on the other kind of core.
     survives(guest, false, || Setting::new(ONLINE, 0).map(drop))?;
     let late = guest.instructions()?.open(Target::Cpu(guest.cpu))?;
     late.measure(|| spin(TURNS))?;
@@ -85,7 +84,7 @@ fn a_cpu_that_was_offline_counts(guest: &Guest) -> Result<()> {
         "{}",
         guest.status("reason")?
     );
-    is_exact(&Event::open(&events[1], Target::Me)?)
+    is_exact(&events[1].open(Target::Me)?)
 }
 
 /// The boot CPU has no hotplug cycle, so its events stay.

@@ -31,12 +31,26 @@ crate::tests! {
     pinned_events_come_first: BOTH, interchangeable;
     a_group_that_waits_counts_nothing: BOTH, interchangeable;
     exclusive_events_run_alone: BOTH, with_pmu;
-    cache_events_multiplex: BOTH, |guest| when_direct(guest) && guest.machine.name != "unknown-intel";
+    cache_events_multiplex: BOTH, has_caches;
 }
 
 /// Applies where branches can be counted on every general counter.
 fn interchangeable(guest: &Guest) -> bool {
     when_direct(guest) && guest.machine.pmu != Pmu::NetBurst
+}
+
+/// Applies to a machine of each kind, since it takes long. `make stress` has time for all that have cache events.
+fn has_caches(guest: &Guest) -> bool {
+    let kinds = [
+        "prescott",
+        "nehalem",
+        "skylake",
+        "goldmont",
+        "piledriver",
+        "zen4",
+    ];
+    when_direct(guest)
+        && (guest.is(&kinds) || (guest.long && guest.machine.name != "unknown-intel"))
 }
 
 /// How many general counters a thread can use.
@@ -376,8 +390,8 @@ fn cache_events_multiplex(guest: &Guest) -> Result<()> {
     let me = Target::Task(gettid());
     let start = |(event, _): &(Event, f64)| event.start(me);
     let counters: Vec<_> = while_asleep(|| events.iter().map(start).collect())?;
-    // About two milliseconds for each event, which is two turns or more.
-    let rounds = 140 * events.len() as u64;
+    // Over a millisecond for each event, so that each has been first in line.
+    let rounds = 90 * events.len() as u64;
     churn.run(rounds);
     let readings: Vec<_> = while_asleep(|| counters.iter().map(Counter::read).collect())?;
 
