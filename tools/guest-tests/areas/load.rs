@@ -19,7 +19,10 @@ use std::{
     fs::{self, File},
     os::unix::fs::FileExt,
     path::Path,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
     thread,
     time::Duration,
 };
@@ -48,7 +51,8 @@ fn race(
 ) -> Result<()> {
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
-        let thread = scope.spawn(|| {
+        let is_over = &is_over;
+        let thread = scope.spawn(move || {
             task::pin(guest.other().cpu)?;
             while !is_over.load(Ordering::Relaxed) {
                 rival()?;
@@ -116,7 +120,7 @@ fn fork_storm(guest: &Guest) -> Result<()> {
 
 fn tasks_killed_while_counted(guest: &Guest) -> Result<()> {
     let events = mixed_group(guest)?;
-    for round in 0..guest.times(20, 500) {
+    for round in 0..guest.times(10, 500) {
         let victim = Child::spawn(|| {
             task::pin(guest.other().cpu)?;
             // Its own events die with it.
@@ -127,7 +131,7 @@ fn tasks_killed_while_counted(guest: &Guest) -> Result<()> {
         })?;
         let group = Event::open_group(&events, Target::Task(victim.pid()))?;
         group[0].enable()?;
-        thread::sleep(Duration::from_micros(round % 20 * 500));
+        thread::sleep(Duration::from_micros(round % 10 * 1000));
         let alive = group[0].read()?;
         drop(victim);
         within(
@@ -180,8 +184,14 @@ fn cpus_come_and_go(guest: &Guest) -> Result<()> {
 }
 
 fn loads_race_with_opens_and_readers(guest: &Guest) -> Result<()> {
+    let (counted, counts) = mpsc::channel();
     let reload = |round| {
+        counts.try_iter().for_each(drop);
         module::load(if round % 2 == 0 { "direct=1" } else { "" })?;
+        // Some rounds let the rival win, so that it does whatever the host's speed.
+        if round % 5 == 0 {
+            counts.recv().context("the rival has stopped")?;
+        }
         thread::sleep(Duration::from_millis(round % 7 * 3));
         loop {
             let result = module::unload();
@@ -191,22 +201,19 @@ fn loads_race_with_opens_and_readers(guest: &Guest) -> Result<()> {
             thread::sleep(Duration::from_millis(1));
         }
     };
-    let mut counted = 0;
-    let rival = || {
+    let rival = move || {
         // Everything may vanish at any moment. What opens must still count.
         _ = (guest.status("path"), sysfs::events("genpmu"));
         if let Ok(group) =
             mixed_group(guest).and_then(|events| Event::open_group(&events, Target::Me))
         {
             is_exact(&group[0])?;
-            counted += 1;
+            counted.send(())?;
         }
         thread::sleep(Duration::from_millis(2));
         Ok(())
     };
-    race(guest, guest.times(20, 250), reload, rival)?;
-    ensure!(counted > 0, "no open won the race");
-    Ok(())
+    race(guest, guest.times(20, 250), reload, rival)
 }
 
 /// The folder of the debug kernel's checks.

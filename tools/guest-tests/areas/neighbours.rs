@@ -196,7 +196,8 @@ fn children_stay_on_the_shared_path(guest: &Guest) -> Result<()> {
 fn beside_firmware(owner: &Guest, work: impl FnOnce() -> Result<()>) -> Result<()> {
     let theirs = owner.event("hw-branch-instructions", "")?.attr.config | USR | OS | ENABLE;
     let registers = Registers::of(owner)?;
-    let (select, _) = registers.addresses(1);
+    // Where a core's threads split the counters, the last is the second thread's to use.
+    let (select, _) = registers.addresses(registers.general - 1);
     registers.msrs.write(select, theirs)?;
     let result = work();
     let left = registers.msrs.read(select)?;
