@@ -14,7 +14,8 @@ use harness::{
     workload::spin,
     Target,
 };
-use nix::sys::mman::{mlockall, MlockAllFlags};
+use nix::{sys::mman::{mlockall, MlockAllFlags}, unistd::dup2_stdout};
+use std::{fs::File, path, thread, time::Duration};
 
 crate::tests! {
     counts_survive_hotplug: BOTH, |guest| guest.has_pmu() && guest.cpu == 1 && matches!(guest.twist, Twist::Plain | Twist::Alone);
@@ -96,8 +97,24 @@ fn counts_survive_suspend(guest: &Guest) -> Result<()> {
         survives(&guest.on(cpu), cpu == 0, || {
             sysfs::write("/sys/class/rtc/rtc0/wakealarm", "+3")?;
             sysfs::write("/sys/power/mem_sleep", "deep")?;
-            sysfs::write("/sys/power/state", "mem")
+            sysfs::write("/sys/power/state", "mem")?;
+reconnect_ports()
         })?;
     }
     Ok(())
+}
+
+/// Probes the ports to the host again. On resume their driver asks whether they are open before it listens for the
+/// answer, and then every write blocks.
+fn reconnect_ports() -> Result<()> {
+    let driver = path::Path::new("/sys/bus/virtio/drivers/virtio_console");
+    for device in sysfs::list(driver)?.iter().filter(|name| name.starts_with("virtio")) {
+        sysfs::write(driver.join("unbind"), device)?;
+        sysfs::write(driver.join("bind"), device)?;
+    }
+    let ports = ["stdout", "ret"].map(|name| format!("/dev/virtio-ports/virtme.{name}"));
+    while !ports.iter().all(|port| path::Path::new(port).exists()) {
+        thread::sleep(Duration::from_millis(10));
+    }
+    Ok(dup2_stdout(File::options().write(true).open(&ports[0])?)?)
 }
