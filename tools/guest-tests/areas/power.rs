@@ -14,7 +14,10 @@ use harness::{
     workload::spin,
     Target,
 };
-use nix::{sys::mman::{mlockall, MlockAllFlags}, unistd::dup2_stdout};
+use nix::{
+    sys::mman::{mlockall, MlockAllFlags},
+    unistd::dup2_stdout,
+};
 use std::{fs::File, path, thread, time::Duration};
 
 crate::tests! {
@@ -98,7 +101,7 @@ fn counts_survive_suspend(guest: &Guest) -> Result<()> {
             sysfs::write("/sys/class/rtc/rtc0/wakealarm", "+3")?;
             sysfs::write("/sys/power/mem_sleep", "deep")?;
             sysfs::write("/sys/power/state", "mem")?;
-reconnect_ports()
+            reconnect_ports()
         })?;
     }
     Ok(())
@@ -108,7 +111,10 @@ reconnect_ports()
 /// answer, and then every write blocks.
 fn reconnect_ports() -> Result<()> {
     let driver = path::Path::new("/sys/bus/virtio/drivers/virtio_console");
-    for device in sysfs::list(driver)?.iter().filter(|name| name.starts_with("virtio")) {
+    for device in sysfs::list(driver)?
+        .iter()
+        .filter(|name| name.starts_with("virtio"))
+    {
         sysfs::write(driver.join("unbind"), device)?;
         sysfs::write(driver.join("bind"), device)?;
     }
