@@ -4,6 +4,7 @@
 #include <genpmu/helpers.h>
 #include <linux/sched/task_stack.h>
 #include <linux/version.h>
+#include <asm/cpuid/api.h>
 #include <asm/unwind.h>
 #include <xen/xen.h>
 
