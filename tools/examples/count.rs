@@ -18,7 +18,7 @@ fn main() -> Result<()> {
         .context("genpmu is not loaded")?;
 
     // With `config` zero, the pair in `config2` names the event.
-    let pair = GENPMU_TYPE_INTERRUPT << 32 | GENPMU_INTERRUPTS;
+    let pair = (GENPMU_TYPE_INTERRUPT << 32) | GENPMU_INTERRUPTS;
     let mut builder = Builder::new(Raw::new(0).config2(pair));
     builder.attrs_mut().type_ = pmu.trim().parse()?;
     let mut counter = builder
