@@ -113,18 +113,19 @@ fn run(boot: Guest, filter: &str) -> Result<Status> {
     Mode::Unloaded.enter()?;
     let status = ktap.finish()?;
     if boot.twist == Twist::Suspend {
-        power_off(status)?;
+        end_boot(status)?;
     }
     Ok(status)
 }
 
 /// Ends the boot as virtme-ng's init would, which cannot once a suspend has cut off the root file system.
-fn power_off(status: Status) -> Result<()> {
+fn end_boot(status: Status) -> Result<()> {
     sysfs::write(
         "/dev/virtio-ports/virtme.ret",
         format_args!("{}\n", status as u8),
     )?;
-    match reboot(RebootMode::RB_POWER_OFF)? {}
+    // ACPI cannot power off after a resume, and QEMU ends at a reset too.
+    match reboot(RebootMode::RB_AUTOBOOT)? {}
 }
 
 fn main() -> Result<Status> {

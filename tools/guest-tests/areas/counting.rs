@@ -222,7 +222,7 @@ fn raw_events_are_masked(guest: &Guest) -> Result<()> {
         registers::OS,
         registers::PIN_CONTROL,
         registers::INT,
-        1 << 36,
+        1 << 39,
         1 << 63,
     ] {
         let dirty = event.clone().with(|attr| attr.config |= bit);
