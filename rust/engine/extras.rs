@@ -6,8 +6,8 @@
 
 use super::hal::Msr;
 
-/// Enough for an ESCR for each of a Pentium 4 thread's nine counters.
-const ENTRIES: usize = 9;
+/// Enough for an ESCR for each of a Pentium 4 thread's nine counters, and a power of two for cheap indexing.
+const ENTRIES: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 struct Register {
@@ -77,25 +77,22 @@ impl Extras {
     /// Whether an entry is still that of a register, with this value.
     #[inline]
     pub fn holds(&self, entry: u8, address: u32, value: u64) -> bool {
-        self.registers
-            .get(usize::from(entry))
-            .is_some_and(|register| register.msr == address && register.value == value)
+        let register = &self.registers[usize::from(entry) % ENTRIES];
+        register.msr == address && register.value == value
     }
 
     /// Becomes a user of the register of an entry, as it is.
     #[inline]
     pub fn share(&mut self, entry: u8) {
-        if let Some(register) = self.registers.get_mut(usize::from(entry)) {
-            register.users = register.users.wrapping_add(1);
-        }
+        let users = &mut self.registers[usize::from(entry) % ENTRIES].users;
+        *users = users.wrapping_add(1);
     }
 
     /// Stops using the register of an entry.
     #[inline]
     pub fn release(&mut self, entry: u8) {
-        if let Some(register) = self.registers.get_mut(usize::from(entry)) {
-            register.users = register.users.wrapping_sub(1);
-        }
+        let users = &mut self.registers[usize::from(entry) % ENTRIES].users;
+        *users = users.wrapping_sub(1);
     }
 
     /// Stops using a register.

@@ -32,7 +32,7 @@ pub enum Extra {
     Escr {
         /// The ESCR of each thread.
         msrs: [u16; 2],
-        /// Its value on the first thread.
+        /// Its value, with the ring bits of both threads: see [`hal::netburst::escr_on`].
         value: u32,
         /// The value of `MSR_PEBS_ENABLE`, or 0 if the event needs none.
         pebs_enable: u32,

@@ -39,7 +39,7 @@ pub fn counters_count(msr: &mut dyn Msr, catalogue: &Catalogue, thread: &mut Thr
         else {
             continue;
         };
-        for slot in ones(placement.want(thread.index).slots & untried) {
+        for slot in ones(placement.want(thread.index()).slots & untried) {
             untried &= !bit(slot);
             let placement = Placement {
                 slots: [bit(slot); 2],

@@ -54,8 +54,8 @@ pub enum Taken {
 pub struct Thread {
     /// Its counters.
     pub bank: Bank,
-    /// Which of its core's threads it is, 0 or 1.
-    pub index: usize,
+    /// Whether it is its core's second thread.
+    is_second: bool,
     layout: Layout,
     extras: Extras,
     /// How many of its events use a register of the core.
@@ -67,7 +67,7 @@ impl Thread {
     pub fn new(layout: Layout, index: usize) -> Self {
         Self {
             bank: Bank::default(),
-            index,
+            is_second: index != 0,
             layout,
             extras: Extras::default(),
             core_users: 0,
@@ -86,8 +86,8 @@ impl Thread {
                 ..
             } if self.extras.holds(
                 last.extra,
-                msrs[self.index % 2].into(),
-                netburst::escr_on(self.index, value),
+                msrs[self.index()].into(),
+                netburst::escr_on(self.index(), value),
             ) =>
             {
                 true
@@ -96,7 +96,7 @@ impl Thread {
         };
         let retaken = self.bank.retake(
             last.slot.into(),
-            placement.want(self.index),
+            placement.want(self.index()),
             placement.select,
         );
         if retaken && has_escr {
@@ -114,7 +114,7 @@ impl Thread {
             _ => return false,
         }
         self.bank
-            .vacate(seat.slot.into(), placement.want(self.index));
+            .vacate(seat.slot.into(), placement.want(self.index()));
         true
     }
 
@@ -128,9 +128,15 @@ impl Thread {
         }
     }
 
+    /// Which of its core's threads it is, 0 or 1.
+    #[inline]
+    pub fn index(&self) -> usize {
+        self.is_second.into()
+    }
+
     /// The slots that it may use.
     pub fn usable(&self) -> u32 {
-        self.layout.usable[self.index % 2]
+        self.layout.usable[self.index()]
     }
 
     /// Seats an event, by preference where it `last` sat.
@@ -142,7 +148,7 @@ impl Thread {
         placement: &Placement,
         last: Seat,
     ) -> Result<Seat, Taken> {
-        let want = placement.want(self.index);
+        let want = placement.want(self.index());
         // An event that will find no counter should not disturb any other register.
         if !self.bank.has_room(want) {
             return Err(Taken::OnThread);
@@ -181,13 +187,13 @@ impl Thread {
         seat: Seat,
     ) {
         self.bank
-            .vacate(seat.slot.into(), placement.want(self.index));
+            .vacate(seat.slot.into(), placement.want(self.index()));
         self.release_extra(msr, core, placement, seat.extra);
     }
 
     /// Whether someone else, such as firmware, has enabled a counter. Ask only while the thread is off.
     pub fn in_use(&self, msr: &mut dyn Msr) -> bool {
-        self.layout.in_use(msr, self.index)
+        self.layout.in_use(msr, self.index())
     }
 
     /// Lets the counters run, with the events that were seated at [`Self::power_off`].
@@ -232,8 +238,8 @@ impl Thread {
                 matrix_vert,
             } => {
                 let (escr, value) = (
-                    msrs[self.index % 2].into(),
-                    netburst::escr_on(self.index, value),
+                    msrs[self.index()].into(),
+                    netburst::escr_on(self.index(), value),
                 );
                 let entry = self
                     .extras

@@ -182,7 +182,11 @@ impl Page {
                 pebs_enable,
                 matrix_vert,
             } => {
-                self.register("ESCR", value.into(), &ESCR_FIELDS);
+                self.register(
+                    "ESCR",
+                    genpmu_engine::hal::netburst::escr_on(0, value),
+                    &ESCR_FIELDS,
+                );
                 self.line(
                     "ESCR address",
                     format_args!("{first:#x} on thread 0, {second:#x} on thread 1"),

@@ -41,8 +41,8 @@ pub(in crate::engine) fn place(encoding: Encoding, rings: Rings) -> Result<Place
 
     let value = escr::EVENT_SELECT.with(source.event_select.into())
         | (given_escr & escr::EVENT_MASK.mask())
-        | escr::OS[0].with(rings.kernel.into())
-        | escr::USR[0].with(rings.user.into());
+        | ring_bits(0, rings)
+        | ring_bits(1, rings);
     Ok(Placement {
         select: (given_cccr & cccr::FILTER.mask())
             | cccr::ACTIVE_THREAD.mask()
@@ -60,10 +60,14 @@ pub(in crate::engine) fn place(encoding: Encoding, rings: Rings) -> Result<Place
     })
 }
 
-/// An ESCR's value for `thread`, from its value for the first.
+/// The bits of an ESCR that make it count a thread in these rings.
+const fn ring_bits(thread: usize, rings: Rings) -> u64 {
+    escr::OS[thread].with(rings.kernel as u64) | escr::USR[thread].with(rings.user as u64)
+}
+
+/// The value of a thread's ESCR, from one that has the ring bits of both threads.
 #[inline]
 pub fn escr_on(thread: usize, value: u32) -> u64 {
-    // The second thread's ring bits are two places below the first's.
-    const RINGS: u32 = (escr::OS[0].mask() | escr::USR[0].mask()) as u32;
-    u64::from((value & !RINGS) | ((value & RINGS) >> (2 * (thread % 2))))
+    const OWN_BITS: &[u64; 2] = &[!ring_bits(1, Rings::ALL), !ring_bits(0, Rings::ALL)];
+    u64::from(value) & OWN_BITS[thread % 2]
 }

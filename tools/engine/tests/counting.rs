@@ -260,7 +260,7 @@ proptest! {
                 }
                 for (thread, seated) in &threads {
                     for (placement, seat) in seated.0.borrow().iter() {
-                        assert_live(&mut registers, &catalogue, thread.index, placement, *seat);
+                        assert_live(&mut registers, &catalogue, thread.index(), placement, *seat);
                     }
                 }
             }
