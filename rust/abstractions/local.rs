@@ -11,8 +11,7 @@ use core::{arch::asm, cell::UnsafeCell};
 #[repr(transparent)]
 pub(crate) struct Local64(UnsafeCell<u64>);
 
-// SAFETY: Every access is one aligned instruction that the compiler cannot see into, so a race tears nothing and is not
-// undefined.
+// SAFETY: Every access is volatile and one aligned instruction, which the kernel's memory model allows to race.
 unsafe impl Sync for Local64 {}
 
 impl Local64 {
@@ -29,20 +28,14 @@ impl Local64 {
 
     #[inline]
     pub(crate) fn get(&self) -> u64 {
-        let value;
-        // SAFETY: The instruction reads only the cell.
-        unsafe {
-            asm!("mov {}, [{}]", out(reg) value, in(reg) self.0.get(), options(nostack, preserves_flags))
-        };
-        value
+        // SAFETY: The cell is valid, and this is the kernel's `READ_ONCE`.
+        unsafe { self.0.get().read_volatile() }
     }
 
     #[inline]
     pub(crate) fn set(&self, value: u64) {
-        // SAFETY: The instruction writes only the cell.
-        unsafe {
-            asm!("mov [{}], {}", in(reg) self.0.get(), in(reg) value, options(nostack, preserves_flags))
-        };
+        // SAFETY: The cell is valid, and this is the kernel's `WRITE_ONCE`.
+        unsafe { self.0.get().write_volatile(value) }
     }
 
     /// Adds, wrapping.

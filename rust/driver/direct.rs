@@ -121,7 +121,15 @@ impl Metered for Counting {
 impl Counting {
     /// An event that no counter can count.
     pub(super) fn idle() -> Self {
-        Self::new(Placement::default(), 0, 0)
+        // No counter has this select, on or off, so the quick path never takes the event.
+        Self::new(
+            Placement {
+                select: u64::MAX,
+                ..Placement::default()
+            },
+            0,
+            0,
+        )
     }
 
     fn new(placement: Placement, width: u8, fears: u8) -> Self {

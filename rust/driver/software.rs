@@ -28,7 +28,7 @@ use kernel::{prelude::*, sync::Arc, time::Delta};
 const METER: Meter = Meter {
     index: 0,
     width: 32,
-    note: [0; 2],
+    note: 0,
 };
 const FOLD_PERIOD: Delta = Delta::from_secs(600);
 

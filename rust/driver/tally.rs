@@ -22,7 +22,7 @@ pub(super) struct Meter {
     pub(super) index: u32,
     pub(super) width: u8,
     /// Whatever else the event's owner wants to remember about it.
-    pub(super) note: [u8; 2],
+    pub(super) note: u16,
 }
 
 /// An event's meter, and whether it counts from it. One word, so that both change together.
@@ -37,9 +37,7 @@ const INDEX: Field = Field::bits(63, 32);
 impl Meter {
     #[inline]
     fn pack(self) -> u64 {
-        INDEX.with(self.index.into())
-            | WIDTH.with(self.width.into())
-            | NOTE.with(u16::from_le_bytes(self.note).into())
+        INDEX.with(self.index.into()) | WIDTH.with(self.width.into()) | NOTE.with(self.note.into())
     }
 
     #[inline]
@@ -47,7 +45,7 @@ impl Meter {
         Self {
             index: INDEX.get(dial) as u32,
             width: WIDTH.get(dial) as u8,
-            note: (NOTE.get(dial) as u16).to_le_bytes(),
+            note: NOTE.get(dial) as u16,
         }
     }
 }
@@ -98,20 +96,21 @@ pub(super) fn attach(
     is_detached
 }
 
-/// Takes the count, after which the meter may show anything. Returns the last reading, if the event was counting.
+/// Takes the count, after which the meter may show anything. Returns the meter, with its last reading if the event was counting.
 #[inline]
-pub(super) fn detach(event: &Event<impl Metered>) -> Option<u64> {
+pub(super) fn detach(event: &Event<impl Metered>) -> (Meter, Option<u64>) {
     let data = event.data();
     let dial = data.dial().0.get();
     data.dial().0.set(dial & !(COUNTING | STOPPED));
-    (dial & COUNTING != 0).then(|| {
-        let meter = Meter::unpack(dial);
+    let meter = Meter::unpack(dial);
+    let reading = (dial & COUNTING != 0).then(|| {
         let now = data.read(meter.index);
         event
             .count()
             .add(advance(event.previous().get(), now, meter.width));
         now
-    })
+    });
+    (meter, reading)
 }
 
 /// Brings the count up to date. This must happen before the meter comes full circle.

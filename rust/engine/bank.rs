@@ -23,10 +23,12 @@ pub trait Tenants {
 struct Slot {
     /// What the counter is set to count, or 0 if it is off.
     select: u64,
+    /// The batch in which its last event left.
+    left_in: u64,
+    /// What the counter read then.
+    reading: u64,
     /// The slots that its event could use instead.
     choices: u32,
-    /// The clock when its last event left.
-    left_at: u32,
 }
 
 /// The state of one thread's counters.
@@ -39,10 +41,8 @@ pub struct Bank {
     pairs: u32,
     /// The slots that may hold a count.
     touched: u32,
-    clock: u32,
-    /// The slots whose reading has only just been taken, and that have not been written since.
-    fresh: u32,
-    readings: [u64; SLOTS],
+    /// The number of the present batch of adds and removals.
+    batch: u64,
     /// The global control's value, if it had to be changed.
     found_global: Option<u64>,
 }
@@ -51,46 +51,46 @@ impl Bank {
     /// Takes `slot` if it is free and already counts `select`. In a steady context switch it is.
     #[inline]
     pub fn retake(&mut self, slot: usize, want: Want, select: u64) -> bool {
-        let is_ready = self.slots[slot % SLOTS].select == select
-            && self.busy & want.span(slot) == 0
-            && want.slots & bit(slot) != 0;
+        let retaken =
+            want.slots & bit(slot) != 0 && self.retake_same(slot, want.span(slot), select);
+        if retaken {
+            self.slots[slot % SLOTS].choices = want.slots;
+        }
+        retaken
+    }
+
+    /// The same for an event whose `select` alone decides its [`Want`], which the slot therefore knows.
+    #[inline]
+    pub fn retake_same(&mut self, slot: usize, span: u32, select: u64) -> bool {
+        let is_ready = self.slots[slot % SLOTS].select == select && self.busy & span == 0;
         if is_ready {
-            self.occupy(slot, want);
+            self.busy |= span;
         }
         is_ready
     }
 
+    /// Gives up a slot, and leaves its counter running. Its last `reading` serves an event that takes it in this batch.
     #[inline]
-    fn occupy(&mut self, slot: usize, want: Want) {
-        self.slots[slot % SLOTS].choices = want.slots;
-        self.busy |= want.span(slot);
-    }
-
-    /// Gives up a slot, and leaves its counter running.
-    #[inline]
-    pub fn vacate(&mut self, slot: usize, want: Want) {
+    pub fn vacate(&mut self, slot: usize, want: Want, reading: Option<u64>) {
         self.busy &= !want.span(slot);
-        self.clock = self.clock.wrapping_add(1);
-        self.slots[slot % SLOTS].left_at = self.clock;
+        let state = &mut self.slots[slot % SLOTS];
+        match reading {
+            Some(reading) => (state.left_in, state.reading) = (self.batch, reading),
+            None => state.left_in = self.batch.wrapping_sub(1),
+        }
     }
 
-    /// Keeps a counter's last reading, so that an event that takes it at once need not read it again.
-    #[inline]
-    pub fn note_reading(&mut self, slot: usize, reading: u64) {
-        self.readings[slot % SLOTS] = reading;
-        self.fresh |= bit(slot);
-    }
-
-    /// The reading that was kept for a slot.
+    /// What a counter read when its last event left, if that was in this batch and it has not been written since.
     #[inline]
     pub fn reading(&self, slot: usize) -> Option<u64> {
-        (self.fresh & bit(slot) != 0).then(|| self.readings[slot % SLOTS])
+        let state = &self.slots[slot % SLOTS];
+        (state.left_in == self.batch).then_some(state.reading)
     }
 
-    /// Time has passed, so no reading holds any more.
+    /// Time passes, so no reading holds any more.
     #[inline]
-    pub fn forget_readings(&mut self) {
-        self.fresh = 0;
+    pub fn end_batch(&mut self) {
+        self.batch = self.batch.wrapping_add(1);
     }
 
     /// Finds a slot for an event and programs it, moving other events if that makes room.
@@ -108,8 +108,7 @@ impl Bank {
             same if same == select => u64::MAX,
             _ => self
                 .idle_time(slot)
-                .min(self.idle_time(slot | usize::from(want.pair)))
-                .into(),
+                .min(self.idle_time(slot | usize::from(want.pair))),
         });
         let Some(slot) = best else {
             return self.rearrange(msr, layout, want, select, tenants);
@@ -142,9 +141,9 @@ impl Bank {
         self.busy == 0
     }
 
-    /// A number that changes whenever an event leaves.
-    pub fn clock(&self) -> u32 {
-        self.clock
+    /// The number of the present batch.
+    pub fn batch(&self) -> u64 {
+        self.batch
     }
 
     /// Lets the counters in `slots` run. Others write the global control too, but only ever leave it all on.
@@ -182,7 +181,7 @@ impl Bank {
             msr.write(global.enable, found);
         }
         self.touched = self.busy;
-        self.forget_readings();
+        self.end_batch();
         self.pairs &= self.busy;
     }
 
@@ -196,15 +195,15 @@ impl Bank {
     }
 
     /// For how long nobody has needed a slot as it is programmed.
-    fn idle_time(&self, slot: usize) -> u32 {
+    fn idle_time(&self, slot: usize) -> u64 {
         let owner = if self.pairs & bit(slot & !1) != 0 {
             slot & !1
         } else {
             slot
         };
         match self.slots[owner % SLOTS] {
-            Slot { select: 0, .. } => u32::MAX,
-            Slot { left_at, .. } => self.clock.wrapping_sub(left_at),
+            Slot { select: 0, .. } => u64::MAX - 1,
+            Slot { left_in, .. } => self.batch.wrapping_sub(left_in),
         }
     }
 
@@ -232,7 +231,7 @@ impl Bank {
         let owners = schedule::assign(&wants)?;
 
         tenants.pause();
-        self.forget_readings();
+        self.end_batch();
         self.busy = 0;
         let mut moved = [0u8; SLOTS];
         for (slot, owner) in (0..SLOTS).zip(owners) {
@@ -256,7 +255,8 @@ impl Bank {
         want: Want,
         select: u64,
     ) -> bool {
-        self.occupy(slot, want);
+        self.slots[slot % SLOTS].choices = want.slots;
+        self.busy |= want.span(slot);
         if self.slots[slot % SLOTS].select == select {
             return false;
         }
@@ -275,9 +275,9 @@ impl Bank {
     }
 
     fn write(&mut self, msr: &mut dyn Msr, layout: &Layout, slot: usize, select: u64) {
-        self.slots[slot % SLOTS].select = select;
+        let state = &mut self.slots[slot % SLOTS];
+        (state.select, state.left_in) = (select, self.batch.wrapping_sub(1));
         self.touched |= bit(slot);
-        self.fresh &= !bit(slot);
         if slot < FIRST_FIXED {
             msr.write(layout.select(slot), select);
         } else {
@@ -293,7 +293,7 @@ impl Bank {
         if layout.enable_sequence {
             intel::run_enable_sequence(msr, self.slots.iter().map(|slot| slot.select));
             self.touched |= 0xf;
-            self.forget_readings();
+            self.end_batch();
         }
     }
 }

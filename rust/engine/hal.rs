@@ -59,6 +59,13 @@ pub struct Layout {
     pub enable_sequence: bool,
 }
 
+impl Default for Layout {
+    /// No counters at all.
+    fn default() -> Self {
+        Self::plain(0, 0, 0, 0, false)
+    }
+}
+
 impl Layout {
     /// The registers of a kind of core, with one thread or with more.
     pub fn of(catalogue: &Catalogue, smt: bool) -> Self {

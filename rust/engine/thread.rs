@@ -50,7 +50,8 @@ pub enum Taken {
     BySibling,
 }
 
-/// One hardware thread's PMU.
+/// One hardware thread's PMU. The default has no counters.
+#[derive(Default)]
 pub struct Thread {
     /// Its counters.
     pub bank: Bank,
@@ -77,44 +78,42 @@ impl Thread {
     /// Does all of [`Self::add`], if what the event `last` had is free and unchanged and is all the thread's own.
     #[inline]
     pub fn retake(&mut self, placement: &Placement, last: Seat) -> bool {
-        let has_escr = match placement.extra {
-            Extra::None => false,
+        let (slot, want) = (last.slot.into(), placement.want(self.index()));
+        match &placement.extra {
+            Extra::None => self
+                .bank
+                .retake_same(slot, want.span(slot), placement.select),
             Extra::Escr {
                 msrs,
                 value,
                 pebs_enable: 0,
                 ..
-            } if self.extras.holds(
-                last.extra,
-                msrs[self.index()].into(),
-                netburst::escr_on(self.index(), value),
-            ) =>
-            {
-                true
+            } => {
+                let (escr, value) = (
+                    msrs[self.index()].into(),
+                    netburst::escr_on(self.index(), *value),
+                );
+                let retaken = self.extras.holds(last.extra, escr, value)
+                    && self.bank.retake(slot, want, placement.select);
+                if retaken {
+                    self.extras.share(last.extra);
+                }
+                retaken
             }
-            _ => return false,
-        };
-        let retaken = self.bank.retake(
-            last.slot.into(),
-            placement.want(self.index()),
-            placement.select,
-        );
-        if retaken && has_escr {
-            self.extras.share(last.extra);
+            _ => false,
         }
-        retaken
     }
 
-    /// Does all of [`Self::remove`] for an event that [`Self::retake`] could seat.
+    /// Does all of [`Self::remove`] for an event that [`Self::retake`] could seat, and keeps its last `reading`.
     #[inline]
-    pub fn vacate(&mut self, placement: &Placement, seat: Seat) -> bool {
+    pub fn vacate(&mut self, placement: &Placement, seat: Seat, reading: Option<u64>) -> bool {
         match placement.extra {
             Extra::None => {}
             Extra::Escr { pebs_enable: 0, .. } => self.extras.release(seat.extra),
             _ => return false,
         }
         self.bank
-            .vacate(seat.slot.into(), placement.want(self.index()));
+            .vacate(seat.slot.into(), placement.want(self.index()), reading);
         true
     }
 
@@ -187,7 +186,7 @@ impl Thread {
         seat: Seat,
     ) {
         self.bank
-            .vacate(seat.slot.into(), placement.want(self.index()));
+            .vacate(seat.slot.into(), placement.want(self.index()), None);
         self.release_extra(msr, core, placement, seat.extra);
     }
 
@@ -241,6 +240,8 @@ impl Thread {
                     msrs[self.index()].into(),
                     netburst::escr_on(self.index(), value),
                 );
+                // A counter may count another event from now on, with no write of its own.
+                self.bank.end_batch();
                 let entry = self
                     .extras
                     .acquire(msr, escr, value)

@@ -39,7 +39,7 @@ pub(crate) trait Counters: Send + Sync + Sized + 'static {
     fn add_quickly(_state: &mut Self::Cpu, _event: &Event<Self::Event>) -> bool {
         false
     }
-    /// The same for [`Self::del`].
+    /// The same for [`Self::del`], which follows this if it does not finish.
     fn del_quickly(_state: &mut Self::Cpu, _event: &Event<Self::Event>) -> bool {
         false
     }

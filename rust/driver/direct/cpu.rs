@@ -40,27 +40,21 @@ const TURN: Delta = Delta::from_millis(10);
 const NOBODY: u32 = u32::MAX;
 
 // With the timers and lists of both backends, the state stays under 2 KiB for each CPU.
-const _: () = assert!(size_of::<State>() + size_of::<Shared>() <= 1536);
+const _: () = assert!(size_of::<State>() + size_of::<Shared>() <= 1792);
 
 /// What only the CPU itself uses.
 #[derive(Default)]
 pub(crate) struct State {
-    /// Nothing if the CPU has no counters that genpmu knows.
-    unit: Option<Unit>,
-}
-
-struct Unit {
     thread: Thread,
     /// The hazards that were present when this CPU last looked.
     hazards: u8,
     /// Whether to park as soon as the last event leaves, since the CPU is going offline.
     closing: bool,
-    cpu: CpuId,
-    /// Whose [`Shared`] has this CPU's core's registers.
-    core: CpuId,
     running: bool,
-    /// The bank's clock at the last tick.
-    last_clock: u32,
+    /// The bank's batch at the last tick.
+    last_batch: u64,
+    /// Whose [`Shared`] has the registers of this CPU's core. It is known once the CPU has been seen to have counters.
+    core: Option<CpuId>,
 }
 
 /// What other CPUs use too.
@@ -68,8 +62,8 @@ struct Unit {
 pub(super) struct Shared {
     core_type: Atomic<u32>,
     running: Atomic<bool>,
-    /// The core whose register this CPU waits for.
-    waiting_for: Atomic<u32>,
+    /// Whether this CPU waits for a register of its core.
+    waiting: Atomic<bool>,
     /// The core that this CPU is a thread of.
     core: Atomic<u32>,
     /// The only CPU that may take the registers of the core that has this number.
@@ -83,7 +77,7 @@ impl Shared {
         pin_init!(Self {
             core_type: Atomic::new(NOBODY),
             running: Atomic::new(false),
-            waiting_for: Atomic::new(NOBODY),
+            waiting: Atomic::new(false),
             core: Atomic::new(NOBODY),
             turn: Atomic::new(NOBODY),
             registers <- RawSpinLock::new(Extras::default()),
@@ -101,13 +95,15 @@ impl Shared {
     }
 }
 
-/// The way to a core's registers. Most events never take it, so it looks nothing up before it must.
-struct CoreOf<'a>(&'a Direct, CpuId);
-
-impl Core for CoreOf<'_> {
+impl Core for Shared {
     fn lock(&self, f: &mut dyn FnMut(&mut Extras)) {
-        self.0.cpus.get(self.1).registers.with(f);
+        self.registers.with(f);
     }
+}
+
+/// What the current CPU shares with its core's other thread.
+fn shared_with_sibling<'a>(local: &Local<'a, Direct>) -> Option<&'a Shared> {
+    Some(local.backend().cpus.get(local.state.core?))
 }
 
 impl Tenants for Residents<'_, Direct> {
@@ -136,14 +132,21 @@ pub(super) fn meter(seat: Seat, width: u8) -> Meter {
     Meter {
         index: rdpmc_index(seat.slot.into()),
         width,
-        note: [seat.slot, seat.extra],
+        note: u16::from(seat.slot) | (u16::from(seat.extra) << 8),
+    }
+}
+
+#[inline]
+fn seat_of(meter: Meter) -> Seat {
+    Seat {
+        slot: meter.note as u8,
+        extra: (meter.note >> 8) as u8,
     }
 }
 
 #[inline]
 fn last_seat(event: &Event<Counting>) -> Seat {
-    let [slot, extra] = event.data().dial.meter().note;
-    Seat { slot, extra }
+    seat_of(event.data().dial.meter())
 }
 
 #[inline]
@@ -156,171 +159,129 @@ impl State {
     /// The steady context switch: the event finds the counter that it last had as it left it.
     #[inline]
     pub(super) fn add_quickly(&mut self, event: &Event<Counting>) -> bool {
-        let (data, last) = (event.data(), last_seat(event));
-        self.unit.as_mut().is_some_and(|unit| {
-            unit.hazards & data.fears == 0 && unit.thread.retake(&data.placement, last)
-        })
+        let data = event.data();
+        self.hazards & data.fears == 0 && self.thread.retake(&data.placement, last_seat(event))
     }
 
     #[inline]
     pub(super) fn del_quickly(&mut self, event: &Event<Counting>) -> bool {
-        let (data, seat) = (event.data(), last_seat(event));
-        let Some(unit) = self.unit.as_mut().filter(|unit| !unit.closing) else {
-            return false;
-        };
-        let vacated = unit.thread.vacate(&data.placement, seat);
-        if vacated {
-            if let Some(reading) = tally::detach(event) {
-                unit.thread.bank.note_reading(seat.slot.into(), reading);
-            }
-        }
-        vacated
+        let (meter, reading) = tally::detach(event);
+        !self.closing
+            && self
+                .thread
+                .vacate(&event.data().placement, seat_of(meter), reading)
     }
 }
 
 /// Starts the events that were added. Those of a group that did not fit are gone by now, and have counted nothing.
 #[inline]
 pub(super) fn settle(local: &mut Local<'_, Direct>) {
-    let Some(unit) = &mut local.state.unit else {
-        return;
-    };
+    let bank = &mut local.state.thread.bank;
     for event in local.residents.iter() {
         // One that only stepped off for the batch goes on from where it stopped.
-        let known = |meter: Meter| unit.thread.bank.reading(meter.note[0].into());
+        let known = |meter| bank.reading(seat_of(meter).slot.into());
         // The newest events come first.
         if !tally::attach(event, known) {
             break;
         }
     }
-    unit.thread.bank.forget_readings();
+    bank.end_batch();
 }
 
 /// Tells the quick path which hazards are present now.
 pub(super) fn note_hazards(local: &mut Local<'_, Direct>) {
-    let hazards = &local.backend().hazards;
-    if let Some(unit) = &mut local.state.unit {
-        unit.hazards = hazards.look();
-    }
+    local.state.hazards = local.backend().hazards.look();
 }
 
 #[inline]
 pub(super) fn add(local: &mut Local<'_, Direct>, event: &Event<Counting>) -> Option<()> {
-    let (backend, data) = (local.backend(), event.data());
-    let unit = local.state.unit.as_mut().filter(|_| data.reserved)?;
-    let running = unit.running;
-    if !running || unit.hazards & data.fears != 0 {
-        unit.hazards = backend.hazards.look();
-        (unit.hazards & data.fears == 0).then_some(())?;
+    let (data, here) = (event.data(), local.backend().cpus.here());
+    let core = shared_with_sibling(local).filter(|_| data.reserved)?;
+    if !local.state.running || local.state.hazards & data.fears != 0 {
+        note_hazards(local);
+        (local.state.hazards & data.fears == 0).then_some(())?;
     }
-    if !running {
-        power_on(local)?;
+    if !local.state.running {
+        power_on(local, core)?;
     }
 
-    let unit = local.state.unit.as_mut()?;
-    let yields = unit.thread.needs_core(&data.placement) && !event.is_pinned() && {
-        let turn = backend.cpus.get(unit.core).turn.load(Relaxed);
-        turn != NOBODY && turn != unit.cpu.as_u32()
-    };
-    let core = CoreOf(backend, unit.core);
-    let result = match yields {
-        true => Err(Taken::OnThread),
-        false => unit.thread.add(
+    let thread = &mut local.state.thread;
+    let is_anothers_turn =
+        || ![NOBODY, CpuId::current().as_u32()].contains(&core.turn.load(Relaxed));
+    let result = if thread.needs_core(&data.placement) && !event.is_pinned() && is_anothers_turn() {
+        Err(Taken::OnThread)
+    } else {
+        thread.add(
             &mut Registers,
-            &core,
+            core,
             &local.residents,
             &data.placement,
             last_seat(event),
-        ),
+        )
     };
     match result {
-        Ok(seat) => {
-            set_seat(event, seat);
-            return Some(());
-        }
-        Err(Taken::BySibling)
-            if backend
-                .cpus
-                .here()
-                .waiting_for
-                .xchg(unit.core.as_u32(), Full)
-                == NOBODY =>
-        {
-            local.set_timer(TURN)
-        }
+        Ok(seat) => set_seat(event, seat),
+        Err(Taken::BySibling) if !here.waiting.xchg(true, Full) => local.set_timer(TURN),
         Err(_) => {}
     }
-    if !local.is_online() {
+    if local.state.closing {
         park_if_idle(local);
     }
-    None
+    result.ok().map(drop)
 }
 
+/// The rest of a removal for which [`State::del_quickly`] has only taken the count.
 #[inline]
 pub(super) fn del(local: &mut Local<'_, Direct>, event: &Event<Counting>) {
-    tally::detach(event);
-    let backend = local.backend();
-    if let Some(unit) = &mut local.state.unit {
-        unit.thread.remove(
+    if let Some(core) = shared_with_sibling(local) {
+        local.state.thread.remove(
             &mut Registers,
-            &CoreOf(backend, unit.core),
+            core,
             &event.data().placement,
             last_seat(event),
         );
     }
-    if !local.is_online() {
+    if local.state.closing {
         park_if_idle(local);
     }
 }
 
-fn power_on(local: &mut Local<'_, Direct>) -> Option<()> {
-    let backend = local.backend();
-    let unit = local.state.unit.as_mut()?;
+fn power_on(local: &mut Local<'_, Direct>, core: &Shared) -> Option<()> {
     // Firmware may use a counter on this CPU only.
-    if unit.thread.in_use(&mut Registers) {
+    if local.state.thread.in_use(&mut Registers) {
         return None;
     }
-    unit.thread
-        .power_on(&mut Registers, &CoreOf(backend, unit.core));
-    unit.running = true;
-    backend.cpus.here().running.store(true, Relaxed);
+    local.state.thread.power_on(&mut Registers, core);
+    local.state.running = true;
+    local.backend().cpus.here().running.store(true, Relaxed);
     local.set_timer(TICK);
     Some(())
 }
 
 #[cold]
 pub(super) fn park_if_idle(local: &mut Local<'_, Direct>) {
-    let backend = local.backend();
-    let Some(unit) = local
-        .state
-        .unit
-        .as_mut()
-        .filter(|unit| unit.running && unit.thread.bank.is_idle())
+    let Some(core) = shared_with_sibling(local)
+        .filter(|_| local.state.running && local.state.thread.bank.is_idle())
     else {
         return;
     };
-    unit.thread
-        .power_off(&mut Registers, &CoreOf(backend, unit.core));
-    unit.running = false;
+    local.state.thread.power_off(&mut Registers, core);
+    local.state.running = false;
     local.cancel_timer();
-    let shared = backend.cpus.here();
-    shared.waiting_for.store(NOBODY, Relaxed);
-    shared.running.store(false, Release);
+    let here = local.backend().cpus.here();
+    here.waiting.store(false, Relaxed);
+    here.running.store(false, Release);
 }
 
 pub(super) fn tick(local: &mut Local<'_, Direct>) {
-    let backend = local.backend();
-    let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) else {
-        return;
-    };
     local.residents.iter().for_each(tally::fold);
-
-    let is_waiting = backend.cpus.here().waiting_for.load(Relaxed) != NOBODY;
+    let is_waiting = local.backend().cpus.here().waiting.load(Relaxed);
     if is_waiting {
-        backend.schedule_work();
+        local.backend().schedule_work();
     }
 
-    let clock = unit.thread.bank.clock();
-    let is_unused = core::mem::replace(&mut unit.last_clock, clock) == clock && !is_waiting;
+    let batch = local.state.thread.bank.batch();
+    let is_unused = core::mem::replace(&mut local.state.last_batch, batch) == batch && !is_waiting;
     local.set_timer(TICK);
     if is_unused {
         park_if_idle(local);
@@ -330,69 +291,55 @@ pub(super) fn tick(local: &mut Local<'_, Direct>) {
 /// Gives each CPU that waits for a register of its core a turn with it. The sibling's events have no cause to rotate, so
 /// they would keep it for ever.
 pub(super) fn take_turns(backend: &Backend<Direct>) {
-    for waiter in possible() {
-        let Some(core) = CpuId::from_u32(backend.cpus.get(waiter).waiting_for.load(Relaxed)) else {
+    let core_of = |cpu| backend.cpus.get(cpu).core.load(Relaxed);
+    for waiter in possible().filter(|&cpu| backend.cpus.get(cpu).waiting.load(Relaxed)) {
+        let Some(core) = CpuId::from_u32(core_of(waiter)) else {
             continue;
         };
         let turn = &backend.cpus.get(core).turn;
         turn.store(waiter.as_u32(), Relaxed);
-        possible()
-            .filter(|&cpu| {
-                cpu != waiter && backend.cpus.get(cpu).core.load(Relaxed) == core.as_u32()
-            })
-            .for_each(|sibling| backend.reschedule(sibling));
-        backend.cpus.get(waiter).waiting_for.store(NOBODY, Relaxed);
+        for sibling in possible().filter(|&cpu| cpu != waiter && core_of(cpu) == core.as_u32()) {
+            backend.reschedule(sibling);
+        }
+        backend.cpus.get(waiter).waiting.store(false, Relaxed);
         backend.reschedule(waiter);
         turn.store(NOBODY, Relaxed);
     }
 }
 
 pub(super) fn hotplug(local: &mut Local<'_, Direct>) {
-    if local.state.unit.is_none() {
+    if local.state.core.is_none() {
         identify(local);
     }
-    let online = local.is_online();
-    if let Some(unit) = &mut local.state.unit {
-        unit.closing = !online;
-        if unit.running {
-            local.set_timer(TICK);
-        }
+    local.state.closing = !local.is_online();
+    if local.state.running {
+        local.set_timer(TICK);
     }
     park_if_idle(local);
 }
 
 fn identify(local: &mut Local<'_, Direct>) {
-    let (backend, cpu) = (local.backend(), CpuId::current());
     let core_type = Cpu::identify(cpuid).core_type;
-    let (core, index) = core_and_thread(cpu);
-    let shared = backend.cpus.here();
-    shared.core_type.store(core_type as u32, Relaxed);
-    shared.core.store(core.as_u32(), Relaxed);
-    local.state.unit = backend.machine.kind(core_type).map(|kind| Unit {
-        thread: Thread::new(kind.layout, index),
-        hazards: 0,
-        closing: false,
-        cpu,
-        core,
-        running: false,
-        last_clock: 0,
-    });
+    let (core, index) = core_and_thread(CpuId::current());
+    let here = local.backend().cpus.here();
+    here.core_type.store(core_type as u32, Relaxed);
+    here.core.store(core.as_u32(), Relaxed);
+    if let Some(kind) = local.backend().machine.kind(core_type) {
+        local.state.thread = Thread::new(kind.layout, index);
+        local.state.core = Some(core);
+    }
 }
 
 pub(super) fn suspend(local: &mut Local<'_, Direct>) {
-    let backend = local.backend();
-    if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
+    if let Some(core) = shared_with_sibling(local).filter(|_| local.state.running) {
         local.residents.pause();
-        unit.thread
-            .power_off(&mut Registers, &CoreOf(backend, unit.core));
+        local.state.thread.power_off(&mut Registers, core);
     }
 }
 
 pub(super) fn resume(local: &mut Local<'_, Direct>) {
-    let backend = local.backend();
-    if let Some(unit) = local.state.unit.as_mut().filter(|unit| unit.running) {
-        unit.thread
-            .power_on(&mut Registers, &CoreOf(backend, unit.core));
+    if let Some(core) = shared_with_sibling(local).filter(|_| local.state.running) {
+        local.state.thread.power_on(&mut Registers, core);
         settle(local);
     }
 }
@@ -400,21 +347,17 @@ pub(super) fn resume(local: &mut Local<'_, Direct>) {
 /// Checks that this CPU's counters are there and free, and with `probe` that they count. No event may have them.
 pub(super) fn examine(local: &mut Local<'_, Direct>, probe: bool) -> Result<(), Obstacle> {
     let backend = local.backend();
-    let unit = local.state.unit.as_mut().ok_or(Obstacle::Busy)?;
-    let mut registers = Unproven::default();
-    let in_use = unit.thread.in_use(&mut registers);
+    let core_type = backend.cpus.here().core_type();
+    let kind = core_type
+        .and_then(|core_type| backend.machine.kind(core_type))
+        .ok_or(Obstacle::Busy)?;
+    let (thread, mut registers) = (&mut local.state.thread, Unproven::default());
+    let in_use = thread.in_use(&mut registers);
     let mut counts = true;
     if probe && !in_use {
-        let kind = backend
-            .cpus
-            .here()
-            .core_type()
-            .and_then(|core_type| backend.machine.kind(core_type));
-        probe::read_counters(&mut registers, &unit.thread);
-        counts = !registers.faulted
-            && kind.is_some_and(|kind| {
-                probe::counters_count(&mut registers, &kind.catalogue, &mut unit.thread)
-            });
+        probe::read_counters(&mut registers, thread);
+        counts =
+            !registers.faulted && probe::counters_count(&mut registers, &kind.catalogue, thread);
     }
     match (registers.faulted, in_use, counts) {
         (true, _, _) => Err(Obstacle::Faults),

@@ -254,7 +254,7 @@ proptest! {
                     }
                 } else {
                     let (placement, seat) = seated.0.borrow_mut().swap_remove(choice % count);
-                    if !thread.vacate(&placement, seat) {
+                    if !thread.vacate(&placement, seat, None) {
                         thread.remove(&mut registers, &core, &placement, seat);
                     }
                 }
