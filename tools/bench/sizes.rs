@@ -54,8 +54,10 @@ pub(crate) fn run(report: &mut Report) -> Result<()> {
     sweep(
         "N threads that inherit two events, per thread",
         &counts[1..],
-        &|events, size| let samples = if size > 10 { 1 } else { 9 };
- Ok(Cost::median(samples, || op::threads(&events[..2], size))?.per(size as f64)),
+        &|events, size| {
+            let samples = if size > 10 { 1 } else { 9 };
+            Ok(Cost::median(samples, || op::threads(&events[..2], size))?.per(size as f64))
+        },
     )?;
     let some_cpus: Vec<_> = [1, 2, 4, 8]
         .into_iter()
