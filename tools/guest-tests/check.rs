@@ -130,9 +130,9 @@ pub(crate) fn undisturbed<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
     bail!("other tasks kept taking the CPU")
 }
 
-/// Sleeps until the direct path's one-second tick has run twice.
+/// Sleeps until the direct path's one-second tick, which may come an eighth late, has run twice.
 pub(crate) fn await_ticks() {
-    thread::sleep(Duration::from_millis(2200));
+    thread::sleep(Duration::from_millis(2500));
 }
 
 /// Checks that an enabled counter has stopped, and that its running time says so.
