@@ -141,6 +141,11 @@ impl Bank {
         self.busy == 0
     }
 
+    /// Whether no event has left since the batch with this number began.
+    pub fn is_unused_since(&self, batch: u64) -> bool {
+        ones(self.touched).all(|slot| self.slots[slot % SLOTS].left_in < batch)
+    }
+
     /// The number of the present batch.
     pub fn batch(&self) -> u64 {
         self.batch
@@ -148,6 +153,8 @@ impl Bank {
 
     /// Lets the counters in `slots` run. Others write the global control too, but only ever leave it all on.
     pub fn power_on(&mut self, msr: &mut dyn Msr, layout: &Layout, slots: u32) {
+        // So that there is a batch before the present one.
+        self.end_batch();
         if let Some(global) = layout.global {
             let found = msr.read(global.enable);
             let wanted = found | global_bits(slots);

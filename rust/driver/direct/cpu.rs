@@ -280,8 +280,12 @@ pub(super) fn tick(local: &mut Local<'_, Direct>) {
         local.backend().schedule_work();
     }
 
-    let batch = local.state.thread.bank.batch();
-    let is_unused = core::mem::replace(&mut local.state.last_batch, batch) == batch && !is_waiting;
+    let bank = &local.state.thread.bank;
+    let is_unused = !is_waiting
+        && bank.is_unused_since(core::mem::replace(
+            &mut local.state.last_batch,
+            bank.batch(),
+        ));
     local.set_timer(TICK);
     if is_unused {
         park_if_idle(local);
