@@ -2,7 +2,7 @@
 
 //! What an operation costs the CPU that it runs on.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use harness::lab::{self, Total};
 use std::{sync::LazyLock, time::Instant};
 
@@ -55,6 +55,17 @@ impl Cost {
         let mut samples = (0..count).map(|_| sample()).collect::<Result<Vec<_>>>()?;
         samples.sort_by(|a, b| a.work.total_cmp(&b.work));
         Ok(samples[count / 2])
+    }
+
+    /// The cheapest of some calls. It suits operations that allocate, whose cost wanders with the allocators' state.
+    pub(crate) fn least(count: usize, mut operation: impl FnMut() -> Result<()>) -> Result<Self> {
+        let samples = (0..count)
+            .map(|_| Self::of(&mut operation))
+            .collect::<Result<Vec<_>>>()?;
+        samples
+            .into_iter()
+            .min_by(|a, b| a.work.total_cmp(&b.work))
+            .context("no samples")
     }
 
     /// What a call of `operation` typically costs.

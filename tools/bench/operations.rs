@@ -74,7 +74,7 @@ pub(crate) fn read(events: &[Event]) -> Result<Cost> {
 /// Opens the events, which start counting, and closes them.
 pub(crate) fn open(events: &[Event]) -> Result<Cost> {
     let samples = if events.len() > 10 { 1 } else { SAMPLES };
-    Cost::median(samples, || Cost::of(|| start(events, Target::Me).map(drop)))
+    Cost::least(samples, || start(events, Target::Me).map(drop))
 }
 
 /// Opens the events on every CPU below `cpus`, and closes them. Only the opener's work is counted.
@@ -89,7 +89,7 @@ pub(crate) fn open_on_cpus(events: &[Event], cpus: usize) -> Result<Cost> {
 
 pub(crate) fn fork(events: &[Event]) -> Result<Cost> {
     let _counters = start(&inheritable(events), Target::Me)?;
-    Cost::typical(|| Child::run(|| Ok(())))
+    Cost::least(3 * SAMPLES, || Child::run(|| Ok(())))
 }
 
 /// Starts `count` threads that inherit the events, reads the events while all are alive, and joins them.
