@@ -53,25 +53,23 @@ impl Extras {
 
     /// Becomes a user of a register, unless its users need another value. Returns its entry.
     pub fn acquire(&mut self, msr: &mut dyn Msr, address: u32, value: u64) -> Option<u8> {
-        let (entry, register) = (0..ENTRIES as u8)
-            .filter_map(|entry| Some((entry, self.registers.get(usize::from(entry))?)))
-            .min_by_key(|(_, register)| {
-                (register.msr != address, register.msr != 0, register.users)
-            })?;
-        let old = *register;
-        if (old.msr, old.value) != (address, value) {
-            (old.users == 0).then_some(())?;
-            if old.msr != 0 && old.msr != address {
-                msr.write(old.msr, 0);
+        let find = |is_it: &dyn Fn(&Register) -> bool| {
+            (0..ENTRIES).find(|&entry| is_it(&self.registers[entry % ENTRIES]))
+        };
+        let entry = find(&|register| register.msr == address)
+            .or_else(|| find(&|register| register.msr == 0))
+            .or_else(|| find(&|register| register.users == 0))?;
+        let register = &mut self.registers[entry % ENTRIES];
+        if (register.msr, register.value) != (address, value) {
+            (register.users == 0).then_some(())?;
+            if register.msr != 0 && register.msr != address {
+                msr.write(register.msr, 0);
             }
+            (register.msr, register.value) = (address, value);
             msr.write(address, value);
         }
-        *self.registers.get_mut(usize::from(entry))? = Register {
-            msr: address,
-            users: old.users.wrapping_add(1),
-            value,
-        };
-        Some(entry)
+        register.users = register.users.wrapping_add(1);
+        Some(entry as u8)
     }
 
     /// Whether an entry is still that of a register, with this value.
