@@ -6,7 +6,7 @@
 
 # in_time COMMAND...: gives up on a command that hangs. The limit is generous, for loaded hosts.
 in_time() {
-	local minutes=15
+	local minutes=30
 	[ "$target" != stress ] || minutes=120
 	setpriv --pdeathsig TERM timeout "${minutes}m" "$@"
 }
