@@ -310,8 +310,10 @@ fn kvm_amd_stops_filtered_events_only(guest: &Guest) -> Result<()> {
     let filtered = host_only.start(Target::Me)?;
     module::probe("kvm_amd")?;
     let check = || {
-        is_exact(&plain)?;
         has_stopped(&filtered)?;
+        // perf's core would rotate the other event with one that is waiting for a counter.
+        filtered.disable()?;
+        is_exact(&plain)?;
         let late = host_only.open(Target::Me);
         if errno(&late) != Some(Errno::EBUSY) {
             is_exact(&late?)?;
