@@ -74,7 +74,7 @@ impl kernel::Module for GenPmu {
             software,
         )?;
 
-        let machine = Machine::detect(|name| software_pmu.neighbour(name))?;
+        let machine = Machine::detect(|name| software_pmu.core_pmu(name))?;
         let direct = Backend::new(Direct::new(machine, wants_direct)?)?;
         let direct_hooks = PowerHooks::new(direct.clone())?;
 

@@ -95,7 +95,7 @@ impl<T: Watcher> Watch<T> {
             return;
         }
         // SAFETY: Each kobject in the set is in a `module_kobject`, and its module is not freed until the reference
-        // taken above is put (`mod_kobject_put`). The module reference keeps a later `Gone` from overtaking this report.
+        // taken above is put (`mod_kobject_put`). The module reference keeps an `rmmod` from overtaking this report.
         unsafe {
             let module = (*container_of!(kobject, bindings::module_kobject, kobj)).mod_;
             if module.is_null() {

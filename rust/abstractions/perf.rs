@@ -134,8 +134,8 @@ impl<T: Pmu> Registration<T> {
         unsafe { (*self.pmu.get()).type_ as u32 }
     }
 
-    /// One of the kernel's own PMUs.
-    pub(crate) fn neighbour(&self, name: &CStr) -> Option<CorePmu> {
+    /// A PMU of the kernel's own x86 driver.
+    pub(crate) fn core_pmu(&self, name: &CStr) -> Option<CorePmu> {
         // SAFETY: A PMU that a module registers has a device, on the bus of all PMUs.
         unsafe { CorePmu::find((*(*self.pmu.get()).dev).bus, name) }
     }
@@ -146,7 +146,7 @@ impl<T: Pmu> Registration<T> {
     #[inline]
     unsafe fn of<'a>(event: *mut bindings::perf_event) -> &'a Self {
         // SAFETY: The core sets `event->pmu` before `event_init`, and clears it only after `destroy`. `pmu` is the first
-        // field. Unregistering waits for callbacks that are running.
+        // field. Unregistering waits for every event on `pmu->events`, and by `pmus_srcu` for those not yet on it.
         unsafe { &*(*event).pmu.cast() }
     }
 
@@ -154,11 +154,16 @@ impl<T: Pmu> Registration<T> {
     ///
     /// Only `perf_try_init_event` may call this.
     unsafe extern "C" fn event_init(event: *mut bindings::perf_event) -> c_int {
-        // SAFETY: This is a callback. The event is new, so nothing else can reach it.
-        let (this, parent, wanted) =
-            unsafe { (Self::of(event), (*event).parent, (*event).attr.type_) };
+        // SAFETY: This is a callback. The event is new, so nothing else can reach it. It has a parent only in a fork,
+        // where the context that is being copied keeps that allocated.
+        let (this, parent, is_ours) = unsafe {
+            let (this, parent) = (Self::of(event), (*event).parent);
+            let is_ours = (*event).attr.type_ == this.number()
+                && (parent.is_null() || (*parent).pmu == (*event).pmu);
+            (this, parent, is_ours)
+        };
         // The core offers every PMU the events that have no other taker.
-        if wanted != this.number() {
+        if !is_ours {
             return ENOENT.to_errno();
         }
 
@@ -168,8 +173,8 @@ impl<T: Pmu> Registration<T> {
                 NewEvent::from_raw(event, !T::SOFTWARE)
             })
         } else {
-            // SAFETY: A child has its parent's type, which is ours. The parent is not destroyed while it, or a child that
-            // holds it, is in the context whose mutex `perf_event_init_context` holds.
+            // SAFETY: The parent is ours. It, or a child that holds a reference on it, is in the context whose mutex
+            // `perf_event_init_context` holds, so it is not destroyed meanwhile.
             let parent = unsafe { Event::from_raw(parent) };
             Ok(Opened::Here(this.backend.inherit(parent.data())))
         };
@@ -193,7 +198,8 @@ impl<T: Pmu> Registration<T> {
     ///
     /// Only the core may call this, as `event->destroy`.
     unsafe extern "C" fn destroy(event: *mut bindings::perf_event) {
-        // SAFETY: This is the last callback, in process context, and the event is off its CPU and out of its group.
+        // SAFETY: This is the last callback. The event was never installed, or `perf_remove_from_context` has taken it
+        // off its CPU and out of its group, and BPF's maps and its children have put their references.
         unsafe { T::Counters::destroy(&Self::of(event).backend, Event::take_data(event)) };
     }
 
@@ -218,7 +224,8 @@ impl<T: Pmu> Registration<T> {
     ///
     /// Only `perf_pmu_enable` may call this, for the PMU of a `Self`.
     unsafe extern "C" fn enable(pmu: *mut bindings::pmu) {
-        // SAFETY: `pmu` is the first field of a `Self`. Each caller has interrupts off, outside NMIs and other callbacks.
+        // SAFETY: `pmu` is the first field of a `Self`. Each caller has interrupts off, outside NMIs. What a callback
+        // can set off, a tracepoint's overflow or BPF program, reaches only `start`, `stop` and `read`.
         T::Counters::settle(&mut unsafe { (*pmu.cast::<Self>()).backend.local() });
     }
 

@@ -51,8 +51,8 @@ pub(crate) const SUPPORTED: bool = !cfg!(CONFIG_UNWINDER_GUESS);
 ///
 /// # Invariants
 ///
-/// If [`CURRENT`] points to it, `nmi` is registered, and it is the data of the first `registered` probes of
-/// [`Self::for_each_probe`]. Otherwise nothing is registered.
+/// It is the data of the first `registered` probes of [`Self::for_each_probe`]. Those, and `nmi`, are registered only
+/// while [`CURRENT`] points to it.
 #[pin_data(PinnedDrop)]
 pub(crate) struct Probes<C: UserInterrupts> {
     backend: Arc<Backend<C>>,
@@ -267,7 +267,8 @@ impl<C: UserInterrupts> PinnedDrop for Probes<C> {
                 unsafe { bindings::tracepoint_probe_unregister(tracepoint, probe, self.data()) };
             }
         });
-        // SAFETY: Both may sleep, as a drop may. Each waits until no handler of its kind is running.
+        // SAFETY: The first looks for the handler by name, so it need not be there. Each waits until no handler of its
+        // kind is running.
         unsafe {
             bindings::unregister_nmi_handler(bindings::NMI_LOCAL, NMI_NAME.as_char_ptr());
             bindings::genpmu_tracepoint_synchronize();

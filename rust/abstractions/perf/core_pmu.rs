@@ -24,9 +24,10 @@ impl CorePmu {
     ///
     /// `bus` must be the bus of all PMUs.
     pub(super) unsafe fn find(bus: *const bindings::bus_type, name: &CStr) -> Option<Self> {
+        name.to_bytes().starts_with(b"cpu").then_some(())?;
         let name = name.as_char_ptr().cast();
         // SAFETY: Each device on the bus has its `struct pmu` as driver data (`pmu_dev_alloc`).
-        // INVARIANT: The x86 driver, whose PMUs have no module, never unregisters them.
+        // INVARIANT: On the bus, only the x86 driver has such names and no module. It never unregisters its PMUs.
         unsafe {
             let device = bindings::bus_find_device(
                 bus,

@@ -34,7 +34,7 @@ impl<D> Event<D> {
 
     #[inline]
     fn data_ptr(event: *mut bindings::perf_event) -> *mut D {
-        // `arch_perf_update_userpage` reads `hw.flags` of any event. Nothing outside a driver reads what comes before.
+        // The core and the x86 driver use `hw.flags` of any event. For what comes before, see `put_data`.
         const ROOM: usize = offset_of!(bindings::hw_perf_event__bindgen_ty_1__bindgen_ty_1, flags);
         const { assert!(size_of::<D>() <= ROOM && align_of::<D>() <= align_of::<u64>()) };
         event
@@ -46,8 +46,12 @@ impl<D> Event<D> {
     ///
     /// `event` must be valid, and nothing else may be using it.
     pub(super) unsafe fn put_data(event: *mut bindings::perf_event, data: D) {
-        // SAFETY: By the safety requirements, and there is room.
-        unsafe { Self::data_ptr(event).write(data) }
+        // SAFETY: By the safety requirements, and there is room. Only Intel's driver writes there in another's event,
+        // if that asks for branch counters (`intel_set_branch_counter_constr`), which this one now does not.
+        unsafe {
+            (*event).attr.branch_sample_type = 0;
+            Self::data_ptr(event).write(data);
+        }
     }
 
     /// # Safety
@@ -81,8 +85,11 @@ impl<D> Event<D> {
     /// Whether the event's group must stay on the CPU, or fail.
     pub(crate) fn is_pinned(&self) -> bool {
         // SAFETY: An event is freed an RCU grace period after it has stopped being anyone's leader, and drivers get an
-        // `Event` only with interrupts off. The bit does not change.
-        unsafe { (*(*self.as_raw()).group_leader).attr.pinned() != 0 }
+        // `Event` only with interrupts off. The bit does not change, but the rest of the attr can, so this takes no reference.
+        unsafe {
+            let leader = (&raw const (*self.as_raw()).group_leader).read_volatile();
+            bindings::perf_event_attr::pinned_raw(&raw const (*leader).attr) != 0
+        }
     }
 }
 
@@ -186,7 +193,8 @@ impl<'a, D: 'a> NewEvent<'a, D> {
     pub(crate) fn group(&self) -> impl Iterator<Item = Member<'a, D>> + '_ {
         let leader = self.event.group_leader;
         let has_others = self.group_is_locked && !core::ptr::eq(leader, self.event);
-        // SAFETY: The mutex keeps the list from changing, and the events on it from being destroyed.
+        // SAFETY: The mutex keeps the list from changing, and the events on it from being destroyed. The list is a ring,
+        // so this ends even if the "leader" is a sibling, which the core refuses only later.
         let members = core::iter::successors(has_others.then_some(leader), move |&member| unsafe {
             let next = container_of!(
                 (*member).sibling_list.next,
