@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash disable=SC2034
-# What a kernel is, and which installed tools build modules for it. Needs common.sh.
+# What a kernel is, and which installed tools build modules for it. Needs `die`.
+# `genpmu doctor` carries this file too, so it must not depend on the checkout.
 
 oldest_linux=7.2
 oldest_bindgen=0.71.1
@@ -8,6 +9,15 @@ oldest_bindgen=0.71.1
 # is_older VERSION THAN
 is_older() {
 	! printf '%s\n' "$2" "$1" | sort --version-sort --check=quiet
+}
+
+# installing DEBIAN FEDORA ARCH: the command that installs this distribution's names for something.
+installing() {
+	case $(type -P apt dnf pacman | head -n 1) in
+	*/dnf) echo "sudo dnf install $2" ;;
+	*/pacman) echo "sudo pacman -S $3" ;;
+	*) echo "sudo apt install $1" ;;
+	esac
 }
 
 # setting NAME: the value of CONFIG_NAME. Not every headers package has .config.
@@ -40,7 +50,8 @@ find_kernel() {
 		release=$(uname -r)
 		check_release "$release"
 		headers=/lib/modules/$release/build
-		[ -d "$headers" ] || die "the headers of Linux $release are not installed" "sudo apt install linux-headers-$release"
+		[ -d "$headers" ] || die "the headers of Linux $release are not installed" \
+			"$(installing "linux-headers-$release" "kernel-devel-$release" linux-headers)"
 	fi
 	[ -e "$headers/Makefile" ] ||
 		die "KDIR=$headers is not a kernel's headers or build tree" "make KDIR=/lib/modules/RELEASE/build"
@@ -71,7 +82,7 @@ find_rustc() {
 	if [[ -n $date && -z $rest ]]; then
 		rustc_remedy="rustup toolchain install $number --component rust-src"
 	else
-		rustc_remedy="sudo apt install 'rustc=$number*' 'rust-src=$number*'"
+		rustc_remedy=$(installing "'rustc=$number*' 'rust-src=$number*'" "rust-$number rust-src-$number" 'rust rust-src')
 	fi
 
 	mapfile -t candidates < <(type -ap "${RUSTC-}" "${RUSTUP_HOME:-${HOME-}/.rustup}"/toolchains/*/bin/rustc \
@@ -90,7 +101,7 @@ find_bindgen() {
 		version=$(version_of "$bindgen")
 		is_older "${version:-bindgen 0}" "bindgen $oldest_bindgen" || return 0
 	done
-	die "bindgen $oldest_bindgen or later is not installed" "sudo apt install bindgen"
+	die "bindgen $oldest_bindgen or later is not installed" "$(installing bindgen bindgen-cli rust-bindgen)"
 }
 
 # Sets `rustc`, `bindgen` and `kbuild`, a make command that uses them.
@@ -100,9 +111,47 @@ find_toolchain() {
 	[[ $(setting CC_IS_CLANG) != y || -n ${LLVM-}${CC-} || ${MAKEFLAGS-} = *CC=* ]] ||
 		die "Linux $release was built by clang" "make LLVM=1, or make CC=clang, as for the kernel"
 	[ "$(setting DEBUG_INFO_BTF_MODULES)" != y ] || type -p pahole > /dev/null ||
-		die "the modules of Linux $release have BTF, and pahole is not installed" "sudo apt install pahole"
+		die "the modules of Linux $release have BTF, and pahole is not installed" "$(installing pahole dwarves pahole)"
 
 	# A calling make passes on variables such as LLVM=1 and V=1, but its job server does not reach a script.
 	MAKEFLAGS=$(sed -E 's/(^| )(-j[0-9]*|--jobserver-[^ ]*)//g' <<< "${MAKEFLAGS-}")
 	kbuild=(make --no-print-directory -j"$(nproc)" RUSTC="$rustc" HOSTRUSTC="$rustc" BINDGEN="$bindgen")
+}
+
+has_metadata() {
+	[ -e "$headers/rust/libkernel.rmeta" ]
+}
+
+# installed PACKAGE...: prints the name and version of those that are there. A kernel upgrade unpacks the source before
+# it configures anything, so unpacked is enough.
+installed() {
+	dpkg-query --show --showformat='${db:Status-Status} ${Package} ${Version}\n' "$@" 2> /dev/null |
+		awk '$1 != "not-installed" && $1 != "config-files" { print $2, $3 }' || true
+}
+
+# Sets `package`. It follows the newest point release, and another one's metadata would describe other layouts.
+find_source() {
+	local vendor wanted found
+	package=linux-source-$(grep -oE '^[0-9]+\.[0-9]+' <<< "$release")
+	read -r vendor wanted < <(generated package.h 2> /dev/null) || true
+	[ "${vendor-}" = Debian ] ||
+		die "the headers in $headers have no Rust metadata (rust/libkernel.rmeta)" \
+			"make KDIR=<the tree in which this kernel was built>"
+	read -r _ found < <(installed "$package") ||
+		die "the headers of Linux $release have no Rust metadata, and its source is not installed" \
+			"sudo apt install $package=$wanted"
+	[ "$found" = "$wanted" ] ||
+		die "$package is version $found, but Linux $release was built from $wanted" \
+			"sudo apt install $package=$wanted"
+}
+
+# The headers must have the Rust metadata, or this machine what it takes to make it. Needs `find_toolchain`.
+check_metadata() {
+	local tools=(bc bison flex gcc libc6-dev libelf-dev libssl-dev) missing
+	! has_metadata || return 0
+	find_source
+	[ -e "${RUST_LIB_SRC:-$("$rustc" --print sysroot)/lib/rustlib/src/rust/library}/core/src/lib.rs" ] ||
+		die "$rustc lacks rust-src, the source of its library" "$rustc_remedy"
+	missing=$(printf '%s\n' "${tools[@]}" | grep -vxFf <(installed "${tools[@]}" | cut -d' ' -f1) | xargs) || true
+	[ -z "$missing" ] || die "making the Rust metadata needs $missing" "sudo apt install $missing"
 }

@@ -14,6 +14,9 @@ use std::{
 /// Where the kernel lists its PMUs.
 pub const DEVICES: &str = "/sys/bus/event_source/devices";
 
+/// The sysctl that says what unprivileged users may count.
+pub const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
+
 /// What to say when [`Pmu::all`] finds nothing.
 pub const NOT_LOADED: &str = "the genpmu module is not loaded: run `sudo modprobe genpmu`";
 

@@ -5,8 +5,6 @@
 mod building;
 mod counting;
 
-pub(crate) use counting::PARANOID;
-
 use crate::{machine, output};
 use anyhow::Result;
 use clap::Args;
@@ -19,7 +17,7 @@ use std::{
 
 /// Say whether this machine can build, load and use genpmu, and how to fix what is wrong
 ///
-/// It changes nothing. Exits with 1 if something keeps this user from counting.
+/// It changes nothing. Like make, it looks at the running kernel, or at $KDIR. Exits with 1 if something keeps this user from counting.
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
@@ -43,23 +41,23 @@ enum Verdict {
 
 /// The result of one check.
 struct Finding {
-    subject: &'static str,
+    subject: String,
     verdict: Verdict,
     detail: String,
     fix: Option<String>,
 }
 
 impl Finding {
-    fn ok(subject: &'static str, detail: impl Into<String>) -> Self {
+    fn ok(subject: &str, detail: impl Into<String>) -> Self {
         Self {
-            subject,
+            subject: subject.into(),
             verdict: Verdict::Ok,
             detail: detail.into(),
             fix: None,
         }
     }
 
-    fn warn(subject: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn warn(subject: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             verdict: Verdict::Warn,
             fix: Some(fix.into()),
@@ -67,7 +65,7 @@ impl Finding {
         }
     }
 
-    fn fail(subject: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+    fn fail(subject: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self {
             verdict: Verdict::Fail,
             ..Self::warn(subject, detail, fix)
@@ -86,18 +84,14 @@ impl System {
         genpmu_sysfs::read(self.path(absolute))
     }
 
-    fn modules(&self) -> PathBuf {
-        Path::new("/lib/modules").join(&self.release)
-    }
-
-    fn examine(&self) -> Vec<Finding> {
+    /// Adds what it takes to load and to count to the `findings` about building.
+    fn examine(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
         let pmus = Pmu::all_in(&self.path(DEVICES));
         let dependencies = self
-            .read(self.modules().join("modules.dep"))
+            .read(format!("/lib/modules/{}/modules.dep", self.release))
             .unwrap_or_default();
         let is_installed = dependencies.contains("/genpmu.ko");
 
-        let mut findings = building::examine(self);
         if is_installed || !pmus.is_empty() {
             // It only matters for the next build.
             for finding in &mut findings {
@@ -116,7 +110,7 @@ impl Doctor {
             release: rustix::system::uname().release().to_string_lossy().into(),
             cpu: machine::this_cpu(),
         };
-        let findings = system.examine();
+        let findings = system.examine(building::examine());
         let mut lines = Vec::new();
         for Finding {
             subject,

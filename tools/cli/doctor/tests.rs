@@ -2,18 +2,15 @@
 
 //! Each problem, made in a folder that stands for a machine.
 
-use super::{counting::SECURE_BOOT, System, Verdict, PARANOID};
+use super::{counting::SECURE_BOOT, Finding, System, Verdict};
 use genpmu_engine::{
     catalogue::Catalogue,
     cpu::{Signature, Vendor},
 };
-use std::{fs, os::unix::fs::symlink};
+use genpmu_sysfs::PARANOID;
+use std::fs;
 use tempfile::TempDir;
 
-const CONFIG: &str = "/lib/modules/7.3.1-amd64/build/.config";
-const RUSTC: &str = "/usr/lib/rust-1.85/bin/rustc";
-const PACKAGE: &str = "/lib/modules/7.3.1-amd64/build/include/generated/package.h";
-const SOURCE: &str = "/var/lib/dpkg/status";
 const DEPENDENCIES: &str = "/lib/modules/7.3.1-amd64/modules.dep";
 const TYPE: &str = "/sys/bus/event_source/devices/genpmu/type";
 const STATUS: &str = "/sys/bus/event_source/devices/genpmu/status";
@@ -24,7 +21,7 @@ struct Patient(
 );
 
 impl Patient {
-    /// A Debian machine with the module loaded, and an ordinary user who may count.
+    /// A machine with the module loaded, and an ordinary user who may count.
     fn healthy() -> Self {
         let root = TempDir::new().unwrap();
         let signature = Signature {
@@ -39,37 +36,13 @@ impl Patient {
             release: "7.3.1-amd64".into(),
             cpu,
         };
-
-        // Any program that has a version can stand for the compiler.
-        let cargo = env!("CARGO");
-        let version = std::process::Command::new(cargo)
-            .arg("--version")
-            .output()
-            .unwrap()
-            .stdout;
-        let version = String::from_utf8(version).unwrap();
-        let patient = Self(system, root)
-            .with(
-                CONFIG,
-                &format!(
-                    "CONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT=\"{}\"",
-                    version.trim()
-                ),
-            )
-            .with("/usr/lib/rust-1.85/bin/bindgen", "")
-            .with(PACKAGE, "#define LINUX_PACKAGE_ID \" Debian 7.3.1-1\"")
-            .with(
-                SOURCE,
-                "Package: linux-source-7.3\nStatus: install ok installed\nVersion: 7.3.1-1\n",
-            )
+        Self(system, root)
             .with(TYPE, "9")
             .with(
                 STATUS,
                 "model: skylake\npath: shared\nreason: It is the default.",
             )
-            .with(PARANOID, "0");
-        symlink(cargo, patient.0.path(RUSTC)).unwrap();
-        patient
+            .with(PARANOID, "0")
     }
 
     fn with(self, path: &str, text: &str) -> Self {
@@ -88,7 +61,7 @@ impl Patient {
     fn has(&self, subject: &str, verdict: Verdict, fix: &str) {
         let finding = self
             .0
-            .examine()
+            .examine(Vec::new())
             .into_iter()
             .find(|finding| finding.subject == subject)
             .unwrap();
@@ -107,7 +80,7 @@ fn unloaded() -> Patient {
 
 #[test]
 fn a_healthy_machine_has_nothing_to_fix() {
-    let findings = Patient::healthy().0.examine();
+    let findings = Patient::healthy().0.examine(Vec::new());
     let problems: Vec<_> = findings
         .iter()
         .filter(|finding| finding.verdict != Verdict::Ok)
@@ -117,59 +90,15 @@ fn a_healthy_machine_has_nothing_to_fix() {
 }
 
 #[test]
-fn each_missing_part_of_the_build_has_its_fix() {
-    unloaded()
-        .without(CONFIG)
-        .has("headers", Verdict::Fail, "apt install linux-headers-");
-    unloaded().without(CONFIG).with("/usr/bin/dnf", "").has(
-        "headers",
-        Verdict::Fail,
-        "dnf install kernel-devel-",
-    );
-    unloaded().with(CONFIG, "CONFIG_RUST_IS_AVAILABLE=y").has(
-        "CONFIG_RUST",
-        Verdict::Fail,
-        "CONFIG_RUST=y",
-    );
-    unloaded().without(SOURCE).has(
-        "Rust metadata",
-        Verdict::Fail,
-        "apt install linux-source-7.3",
-    );
-    unloaded().with(PACKAGE, "Debian 7.3.1-2").has(
-        "Rust metadata",
-        Verdict::Fail,
-        "linux-source-7.3=7.3.1-2",
-    );
-    unloaded()
-        .without(PACKAGE)
-        .has("Rust metadata", Verdict::Fail, "make KDIR=");
-    let built_by = |text| {
-        unloaded().with(
-            CONFIG,
-            &format!("CONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT=\"{text}\""),
-        )
-    };
-    built_by("rustc 1.91.0 (abc 2025-10-28)").has(
-        "rustc",
-        Verdict::Fail,
-        "rustup toolchain install 1.91.0",
-    );
-    built_by("rustc 1.91.0 (abc 2025-10-28) (built from a source tarball)").has(
-        "rustc",
-        Verdict::Fail,
-        "apt install rustc",
-    );
-    let mut old = unloaded();
-    old.0.release = "6.12.9-amd64".into();
-    old.has("kernel", Verdict::Fail, "7.2 or later");
-}
-
-#[test]
 fn the_build_is_no_failure_once_there_is_a_module() {
-    Patient::healthy()
-        .without(SOURCE)
-        .has("Rust metadata", Verdict::Warn, "linux-source-7.3");
+    let verdict =
+        |patient: Patient| patient.0.examine(vec![Finding::fail("kernel", "", "")])[0].verdict;
+    assert_eq!(verdict(unloaded()), Verdict::Fail);
+    assert_eq!(verdict(Patient::healthy()), Verdict::Warn);
+    assert_eq!(
+        verdict(unloaded().with(DEPENDENCIES, "updates/genpmu.ko:")),
+        Verdict::Warn
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::{
     target::{Site, Target},
 };
 use anyhow::{bail, Context, Result};
-use genpmu_sysfs::read;
+use genpmu_sysfs::{read, PARANOID};
 use perf_event::{events::Software, Builder, Counter};
 use rustix::{
     io::Errno,
@@ -203,7 +203,7 @@ fn refusal(error: io::Error, request: &Request<'_>, target: &Target) -> Result<S
     let label = request.label();
     match Errno::from_io_error(&error) {
         Some(Errno::ACCESS | Errno::PERM) => {
-            let level = read(crate::doctor::PARANOID).unwrap_or_default();
+            let level = read(PARANOID).unwrap_or_default();
             let (whose, needed) = match (target, request.modes) {
                 (Target::Cpus(_), _) => ("", 0),
                 (Target::Processes(_), Modes::User) => (" for a process of your own", 2),

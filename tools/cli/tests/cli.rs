@@ -5,6 +5,7 @@
 use serde_json::Value;
 use std::{
     ffi::OsStr,
+    fs,
     os::unix::{ffi::OsStrExt, net::UnixStream},
     process::{Command, Output},
 };
@@ -315,6 +316,51 @@ fn bad_input_gets_one_line_with_its_cause() {
     }
     let not_text = [OsStr::new("explain"), OsStr::from_bytes(b"\xff")];
     assert_refused(&command(&not_text).output().unwrap(), "UTF-8");
+}
+
+/// scripts/testing/install/stops tries each of the checks.
+#[test]
+fn doctor_says_what_would_stop_make() {
+    let kernel = tempfile::TempDir::new().unwrap();
+    let put = |name: &str, text: &str| {
+        let path = kernel.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    };
+    let doctor = |path: &str| {
+        let mut doctor = command(&["doctor"]);
+        let output = doctor.env("KDIR", kernel.path()).env("PATH", path).output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    };
+    let options = "CONFIG_X86_64=y\nCONFIG_SMP=y\nCONFIG_TRACEPOINTS=y\n";
+    put("Makefile", "");
+    put("Module.symvers", "");
+    put(
+        "include/generated/utsrelease.h",
+        "#define UTS_RELEASE \"7.3.1\"",
+    );
+    put("include/config/auto.conf", options);
+    assert_has(
+        &doctor("/usr/bin:/bin"),
+        &[
+            "built without CONFIG_RUST",
+            "fix: use a kernel with CONFIG_RUST=y",
+        ],
+    );
+
+    let rust = "CONFIG_RUST=y\nCONFIG_RUSTC_VERSION_TEXT=rustc 1.0.0 (a59de37e9 2015-05-13)\n";
+    put("include/config/auto.conf", &format!("{options}{rust}"));
+    assert_has(
+        &doctor("/usr/bin:/bin"),
+        &[
+            "7.3.1 has CONFIG_RUST",
+            "fix: rustup toolchain install 1.0.0",
+        ],
+    );
+    assert_has(
+        &doctor("/nowhere"),
+        &["cannot run bash", "perf_event_paranoid"],
+    );
 }
 
 #[test]
