@@ -3,9 +3,10 @@
 //! `stat` keeps perf's conventions, and refuses what it cannot do in one line.
 
 use crate::shell::{exits, refused, stat};
-use harness::sysfs::Setting;
+use harness::sysfs::{Setting, PARANOID};
 use ktap::{ensure, Outcome};
 use std::{
+    fs,
     io::{BufRead, BufReader, Read, Write},
     process::{Command, Stdio},
 };
@@ -19,6 +20,29 @@ pub(crate) fn the_exit_status_is_the_commands() -> Outcome {
     exits(137, "genpmu stat sh -c 'kill -KILL $$'")?;
     refused(127, "genpmu stat no-such-command", "no-such-command")?;
     refused(126, "genpmu stat /etc/passwd", "Permission denied")
+}
+
+pub(crate) fn old_results_go_only_for_new_ones() -> Outcome {
+    let old = "old\n".repeat(10_000);
+    fs::write("results", &old)?;
+    refused(
+        127,
+        "genpmu stat -o results no-such-command",
+        "no-such-command",
+    )?;
+    ensure!(
+        fs::read_to_string("results")? == old,
+        "a run that never began lost them"
+    );
+    exits(0, "genpmu stat -o results true")?;
+    let new = fs::read_to_string("results")?;
+    ensure!(
+        new.contains(" interrupts ") && !new.contains("old"),
+        "{new}"
+    );
+    let piped = exits(0, "genpmu stat -o /dev/stdout true")?;
+    ensure!(piped.stdout.contains(" interrupts "), "{piped:?}");
+    Ok(())
 }
 
 /// Types Ctrl-C on a terminal, with a command and without.
@@ -63,7 +87,6 @@ pub(crate) fn a_signal_reaches_the_command() -> Outcome {
 }
 
 pub(crate) fn permissions_are_perfs() -> Outcome {
-    const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
     const NOBODY: &str = "setpriv --reuid 65534 --regid 65534 --clear-groups genpmu";
     let _forbidden = Setting::new(PARANOID, 3)?;
     refused(1, &format!("{NOBODY} stat echo ran"), "perf_event_paranoid")?;

@@ -29,6 +29,7 @@ const ONCE: &[Test] = tests![
     listing::lists_count_in_perf,
     listing::doctor_names_the_path,
     conventions::the_exit_status_is_the_commands,
+    conventions::old_results_go_only_for_new_ones,
     conventions::ctrl_c_prints_the_counts,
     conventions::a_signal_reaches_the_command,
     conventions::permissions_are_perfs,

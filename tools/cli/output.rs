@@ -5,7 +5,9 @@
 use anyhow::{Context, Result};
 use std::{
     fmt::Display,
+    fs::File,
     io::{self, Write},
+    path::Path,
 };
 use tabwriter::TabWriter;
 
@@ -23,6 +25,30 @@ pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
 pub(crate) fn write(mut out: impl Write, text: impl AsRef<[u8]>) -> Result<()> {
     let written = out.write_all(text.as_ref()).and_then(|()| out.flush());
     written.context(CANNOT_WRITE)
+}
+
+/// A file that is known to be writable, and keeps its old text until there is a new one.
+pub(crate) struct Pending(File);
+
+impl Pending {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let file = File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path);
+        Ok(Self(
+            file.with_context(|| format!("cannot write {path:?}"))?,
+        ))
+    }
+
+    pub(crate) fn replace(self, text: impl AsRef<[u8]>) -> Result<()> {
+        // A pipe or a terminal has no length.
+        if self.0.metadata()?.is_file() {
+            self.0.set_len(0).context(CANNOT_WRITE)?;
+        }
+        write(self.0, text)
+    }
 }
 
 /// Writes one line to stderr.

@@ -13,6 +13,9 @@ use std::{
 /// The sysctl of the NMI watchdog, which holds the counters while it is on.
 pub const NMI_WATCHDOG: &str = "/proc/sys/kernel/nmi_watchdog";
 
+/// The sysctl that says what unprivileged users may count.
+pub const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
+
 /// A file's text, without its last newline.
 pub fn read(path: impl AsRef<Path>) -> Result<String> {
     let path = path.as_ref();

@@ -14,7 +14,7 @@ mod target;
 pub(crate) use process::CannotRun;
 
 use crate::output;
-use anyhow::{bail, ensure, Context, Result};
+use anyhow::{bail, ensure, Result};
 use clap::{value_parser, Args, ValueHint};
 use count::{Count, State};
 use counters::Counters;
@@ -23,7 +23,6 @@ use process::{Ending, Waiter};
 use report::Report;
 use std::{
     ffi::OsString,
-    fs::File,
     io::{self, IsTerminal},
     path::PathBuf,
     process::ExitCode,
@@ -80,8 +79,11 @@ impl Stat {
         let target = self.target()?;
         let pmus = Pmu::all();
         let mut requests = request::parse(&self.events, &pmus)?;
-        let create = |path| File::create(path).with_context(|| format!("cannot write {path:?}"));
-        let file = self.output.as_ref().map(create).transpose()?;
+        let file = self
+            .output
+            .as_deref()
+            .map(output::Pending::open)
+            .transpose()?;
 
         let mut waiter = Waiter::new()?;
         let mut runs = vec![Vec::new(); requests.len()];
@@ -118,7 +120,7 @@ impl Stat {
             false => report.text(file.is_none() && io::stderr().is_terminal())?,
         };
         match file {
-            Some(file) => output::write(file, text)?,
+            Some(file) => file.replace(text)?,
             None => output::write(io::stderr(), text)?,
         }
 

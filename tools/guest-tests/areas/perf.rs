@@ -2,7 +2,7 @@
 
 //! Stock perf, the current one and the oldest supported.
 
-use super::permissions::{NOBODY, PARANOID};
+use super::permissions::NOBODY;
 use crate::{
     check::within,
     guest::{Guest, Twist, BOTH, DEFAULT},
@@ -219,7 +219,7 @@ fn scales_and_units(guest: &Guest) -> Result<()> {
 
 /// Refused the kernel's share, perf tries again for user mode only.
 fn an_unprivileged_group(_: &Guest) -> Result<()> {
-    let _level = Setting::new(PARANOID, 2)?;
+    let _level = Setting::new(sysfs::PARANOID, 2)?;
     for perf in PERFS {
         let group = "{genpmu/sw-interrupts/,genpmu/hw-instructions/,genpmu/interrupts/}";
         let lines = stat(stat_command(perf, &["-e", group]).uid(NOBODY))?;

@@ -9,7 +9,12 @@ use crate::{
     registers::Registers,
 };
 use anyhow::{bail, ensure, Result};
-use harness::{abi, sysfs::Setting, task::Child, Counter, Event, Target};
+use harness::{
+    abi,
+    sysfs::{Setting, PARANOID},
+    task::Child,
+    Counter, Event, Target,
+};
 use nix::{
     errno::Errno,
     sys::mman::{mmap, munmap, MapFlags, ProtFlags},
@@ -23,7 +28,6 @@ crate::tests! {
     users_cannot_read_the_counters: BOTH, when_direct;
 }
 
-pub(super) const PARANOID: &str = "/proc/sys/kernel/perf_event_paranoid";
 pub(super) const NOBODY: u32 = 65534;
 
 fn as_nobody(work: impl FnOnce() -> Result<()>) -> Result<()> {
