@@ -34,6 +34,7 @@ use crate::{
 use core::fmt;
 use kernel::{
     cpu::CpuId,
+    new_mutex,
     prelude::*,
     sync::{
         atomic::{Atomic, Relaxed},
@@ -156,7 +157,7 @@ impl Direct {
         Ok(Self {
             machine,
             ruled_out,
-            reservation: Usage::new()?,
+            reservation: Usage::new(new_mutex!(None))?,
             probed: SetOnce::new(),
             hazards: Hazards::new(),
             cpus: PerCpu::new(cpu::Shared::new)?,

@@ -22,7 +22,7 @@ use crate::{
     },
     engine::request::{Interrupts, Request, Source, Unresolved},
 };
-use kernel::{prelude::*, sync::Arc, time::Delta};
+use kernel::{new_mutex, prelude::*, sync::Arc, time::Delta};
 
 /// The kernel's counts have 32 bits, which take over half an hour to wrap at two million interrupts a second.
 const METER: Meter = Meter {
@@ -66,8 +66,8 @@ pub(crate) struct SoftwarePmu;
 impl Software {
     pub(crate) fn new() -> Result<Self> {
         Ok(Self {
-            events: Usage::new()?,
-            probes: Usage::new()?,
+            events: Usage::new(new_mutex!(None))?,
+            probes: Usage::new(new_mutex!(None))?,
         })
     }
 }

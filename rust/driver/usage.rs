@@ -3,7 +3,6 @@
 //! Something that exists from the first event that needs it to the last.
 
 use kernel::{
-    new_mutex,
     prelude::*,
     sync::{
         atomic::{Atomic, Full, Relaxed},
@@ -18,10 +17,11 @@ pub(super) struct Usage<T> {
 }
 
 impl<T: Unpin> Usage<T> {
-    pub(super) fn new() -> Result<Self> {
+    /// It takes `new_mutex!(None)` from its caller, so that lockdep tells each use from the others.
+    pub(super) fn new(mutex: impl PinInit<Mutex<Option<T>>>) -> Result<Self> {
         Ok(Self {
             users: Atomic::new(0),
-            held: KBox::pin_init(new_mutex!(None), GFP_KERNEL)?,
+            held: KBox::pin_init(mutex, GFP_KERNEL)?,
         })
     }
 

@@ -114,6 +114,8 @@ impl<T: RdpmcWatcher> RdpmcHook<T> {
         // SAFETY: The attribute is static and never changes.
         let mut attribute = unsafe { original.read() };
         attribute.__bindgen_anon_2.store = Some(Self::store);
+        // SAFETY: The attribute is valid for writes. Lockdep's key in the original works only in static memory.
+        unsafe { bindings::genpmu_sysfs_attr_init(&mut attribute.attr) };
         let this = KBox::pin(
             Self {
                 watcher,
