@@ -25,7 +25,7 @@ prepare() {
 
 # guest MACHINE[+TWIST] [OPTION]...: runs genpmu-tests in one boot. The options are those of scripts/vm.
 guest() {
-	local boot=$1 tests=(genpmu-tests "$1" "$only") options=(--no-build --cpu "${1%+*}" "${@:2}")
+	local boot=$1 length=() tests options=(--no-build --cpu "${1%+*}" "${@:2}")
 	case $boot in
 	*+alone) options+=(--append initcall_blacklist=init_hw_perf_events) ;;
 	*+vm) options+=(--vpmu hypervisor=on) ;;
@@ -36,8 +36,9 @@ guest() {
 	esac
 	# Counted time makes the results the same however busy the host is. Races need the CPUs to run in parallel.
 	[[ $boot = *+load || $boot = *+suspend ]] || options+=(--icount)
-	[ "$target" != stress ] || tests+=(--long)
-	tests=(env "SEED=${SEED:-1}" "${tests[@]}")
+	[ "$target" != stress ] || length=(--long)
+	[ "${GENPMU_KERNEL-}" != debug ] || length=(--debug)
+	tests=(env "SEED=${SEED:-1}" genpmu-tests "${length[@]}" "$boot" "$only")
 	in_time scripts/vm "${options[@]}" -- "${tests[*]@Q}"
 }
 
@@ -71,6 +72,14 @@ suite check,test rustfmt lab scripts/testing/lint rustfmt
 suite check,test shellcheck lab scripts/testing/lint shellcheck
 suite check,test clippy-tools lab scripts/testing/lint clippy-tools
 
+for boot in prescott+starved skylake+load prescott+load alderlake skylake zen4 prescott+alone zen4+suspend no-pmu; do
+	suite stress debug-$boot guest_on_debug_kernel $boot
+done
+suite stress debug-own-tree in_time scripts/testing/install/own-tree
+for boot in prescott+load nehalem+load zen4+load skylake+suspend; do
+	suite stress $boot guest $boot
+done
+
 while read -r machine _; do
 	suite test,stress "$machine" guest "$machine"
 done < <(grep -v '^#' scripts/machines)
@@ -90,14 +99,5 @@ suite test first-run first_run
 suite test doc-examples in_time scripts/vm --no-build --cpu skylake -- /genpmu/scripts/testing/doc-examples
 suite test swapped-rows lab scripts/testing/swapped-rows
 
-suite stress skylake+suspend guest skylake+suspend
-for machine in prescott nehalem zen4; do
-	suite stress $machine+load guest $machine+load
-done
-for boot in skylake+load prescott+load skylake alderlake zen4 prescott+alone no-pmu; do
-	suite stress debug-$boot guest_on_debug_kernel $boot
-done
-
 suite check,test make-stops lab scripts/testing/install/stops
 suite test install in_time scripts/testing/install/run
-suite stress debug-own-tree in_time scripts/testing/install/own-tree

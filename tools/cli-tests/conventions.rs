@@ -40,7 +40,7 @@ pub(crate) fn old_results_go_only_for_new_ones() -> Outcome {
         new.contains(" interrupts ") && !new.contains("old"),
         "{new}"
     );
-    let piped = exits(0, "genpmu stat -o /dev/stdout true")?;
+    let piped = exits(0, "genpmu stat -o /proc/self/fd/1 true")?;
     ensure!(piped.stdout.contains(" interrupts "), "{piped:?}");
     Ok(())
 }

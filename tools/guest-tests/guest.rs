@@ -58,6 +58,19 @@ pub(crate) enum Twist {
     Load,
     /// The boot ends with a suspend.
     Suspend,
+    /// Allocations fail.
+    Starved,
+}
+
+/// How much a run repeats things.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Length {
+    /// `make test`.
+    Short,
+    /// `make stress`.
+    Long,
+    /// `make stress` on the debug kernel, which takes ten times the instructions for everything.
+    Debug,
 }
 
 /// How a hardware event is counted.
@@ -82,13 +95,12 @@ pub(crate) struct Guest {
     pub(crate) mode: Mode,
     /// The CPU that the test starts on, of the guest's two.
     pub(crate) cpu: usize,
-    /// Whether this is `make stress`.
-    pub(crate) long: bool,
+    pub(crate) length: Length,
 }
 
 impl Guest {
     /// The boot called `MACHINE[+TWIST]`.
-    pub(crate) fn new(boot: &str, long: bool) -> Result<Self> {
+    pub(crate) fn new(boot: &str, length: Length) -> Result<Self> {
         let (name, twist) = boot.split_once('+').unwrap_or((boot, ""));
         let machine = MACHINES.iter().find(|machine| machine.name == name);
         Ok(Self {
@@ -103,11 +115,12 @@ impl Guest {
                 "frozen" => Twist::Frozen,
                 "load" => Twist::Load,
                 "suspend" => Twist::Suspend,
+                "starved" => Twist::Starved,
                 _ => bail!("there is no twist called '{twist}'"),
             },
             mode: Mode::Unloaded,
             cpu: 1,
-            long,
+            length,
         })
     }
 
@@ -176,10 +189,10 @@ impl Guest {
 
     /// How often to repeat something in `make test`, and in `make stress`.
     pub(crate) fn times(&self, short: u64, long: u64) -> u64 {
-        if self.long {
-            long
-        } else {
-            short
+        match self.length {
+            Length::Short => short,
+            Length::Long => long,
+            Length::Debug => short.max(long / 10),
         }
     }
 
@@ -265,7 +278,10 @@ pub(crate) fn software(terms: &str, modifiers: &str) -> Result<Event> {
 
 /// Applies to every boot but those that have one job.
 pub(crate) fn anywhere(guest: &Guest) -> bool {
-    !matches!(guest.twist, Twist::Tsx | Twist::Load | Twist::Suspend)
+    !matches!(
+        guest.twist,
+        Twist::Tsx | Twist::Load | Twist::Suspend | Twist::Starved
+    )
 }
 
 /// Applies wherever hardware events count.

@@ -13,7 +13,7 @@ mod registers;
 
 use anyhow::{bail, ensure, Result};
 use check::Skip;
-use guest::{Guest, Mode, Twist};
+use guest::{Guest, Length, Mode, Twist};
 use harness::{lab, sysfs, task, Target};
 use kmsg::Kmsg;
 use ktap::{Ktap, Status, Stop};
@@ -21,7 +21,7 @@ use nix::sys::reboot::{reboot, RebootMode};
 use std::{env, io, time::Instant};
 
 const USAGE: &str = "\
-usage: genpmu-tests [--long] MACHINE[+TWIST] [TEXT]
+usage: genpmu-tests [--long|--debug] MACHINE[+TWIST] [TEXT]
          runs the tests for this boot, or those whose name contains TEXT
        genpmu-tests --take-ipis COUNT
          is a workload: it takes that many interrupts in user mode";
@@ -97,7 +97,7 @@ fn run(boot: Guest, filter: &str) -> Result<Status> {
                     }
                     let start = Instant::now();
                     let result = test.perform(&guest);
-                    if guest.long {
+                    if guest.length != Length::Short {
                         ktap.note(format_args!("took {:.1?}", start.elapsed()));
                     }
                     result.map_err(|error| match error.downcast() {
@@ -130,16 +130,19 @@ fn end_boot(status: Status) -> Result<()> {
 
 fn main() -> Result<Status> {
     let arguments: Vec<_> = env::args().skip(1).collect();
-    let mut arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
-    let long = arguments.contains(&"--long");
-    arguments.retain(|&argument| argument != "--long");
-    match arguments[..] {
+    let arguments: Vec<_> = arguments.iter().map(String::as_str).collect();
+    let (length, arguments) = match &arguments[..] {
+        ["--long", rest @ ..] => (Length::Long, rest),
+        ["--debug", rest @ ..] => (Length::Debug, rest),
+        all => (Length::Short, all),
+    };
+    match *arguments {
         ["--take-ipis", count] => {
             irq::take_ipis(count.parse()?)?;
             Ok(Status::Pass)
         }
-        [boot] if !boot.starts_with('-') => run(Guest::new(boot, long)?, ""),
-        [boot, filter] => run(Guest::new(boot, long)?, filter),
+        [boot] if !boot.starts_with('-') => run(Guest::new(boot, length)?, ""),
+        [boot, filter] => run(Guest::new(boot, length)?, filter),
         _ => bail!(USAGE),
     }
 }

@@ -58,6 +58,8 @@ struct Fuzzer {
     /// Whether a mutated raw event would be the kernel driver's to program.
     is_shared: bool,
     open: Vec<Open>,
+    /// The system calls that it has made on events.
+    calls: u64,
     served: u64,
     refused: u64,
 }
@@ -145,6 +147,7 @@ impl Fuzzer {
             Some(leader) => event.join(target, &leader.counter),
             None => event.start(target),
         };
+        self.calls += 1;
         let describe = || format!("{:x?}", event.attr);
         if let Some(errno) = errno(&result) {
             ensure!(REFUSALS.contains(&errno), "{errno} for {}", describe());
@@ -190,7 +193,7 @@ impl Fuzzer {
                 open.mapping = Some(mapping);
             }),
             6 => open.counter.read_words(&mut [0; 64][..size]).map(drop),
-            _ if open.read_format != Event::new(0, 0).attr.read_format => Ok(()),
+            _ if open.read_format != Event::new(0, 0).attr.read_format => return Ok(()),
             _ => {
                 // A delta taken from the wrong baseline is near the counter's whole range, 2^40 or more.
                 let reading = open.counter.try_read()?.unwrap_or_default();
@@ -202,6 +205,7 @@ impl Fuzzer {
                 Ok(())
             }
         };
+        self.calls += 1;
         match errno(&result) {
             Some(Errno::EINVAL | Errno::ENOSPC | Errno::EFAULT | Errno::ENODEV | Errno::EBUSY) => {
                 Ok(())
@@ -215,7 +219,10 @@ impl Fuzzer {
         match self.random.u8(..100) {
             _ if self.open.is_empty() => self.open_one()?,
             0..40 if self.open.len() < 24 => self.open_one()?,
-            0..40 => drop(self.open.swap_remove(index)),
+            0..40 => {
+                self.open.swap_remove(index);
+                self.calls += 1;
+            }
             40..94 => self.use_one(index)?,
             94..98 => spin(self.random.u64(1..20_000)),
             98 => task::pin(self.random.usize(..2))?,
@@ -240,6 +247,7 @@ fn random_calls(guest: &Guest) -> Result<()> {
         names: names(),
         is_shared: guest.path() == Path::Shared,
         open: Vec::new(),
+        calls: 0,
         served: 0,
         refused: 0,
     };
@@ -251,8 +259,9 @@ fn random_calls(guest: &Guest) -> Result<()> {
     let registers = has_selects.then(|| Registers::of(guest)).transpose()?;
 
     let (start, mut log) = (Instant::now(), Kmsg::from_now()?);
-    let calls = guest.times(1500, 50_000);
-    for call in 0..calls {
+    let calls = guest.times(1500, 32_000);
+    while fuzzer.calls < calls {
+        let call = fuzzer.calls;
         fuzzer
             .step()
             .with_context(|| format!("call {call} of SEED={seed}"))?;
@@ -268,6 +277,7 @@ fn random_calls(guest: &Guest) -> Result<()> {
         served.min(refused) > calls / 100,
         "{served} were served and {refused} refused"
     );
+    println!("# {calls} calls; {served} events were served and {refused} refused");
     log.ensure_no_flood(start.elapsed())?;
 
     drop(fuzzer);

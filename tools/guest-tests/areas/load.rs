@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! Races and storms, with the CPUs running in parallel. Afterwards nothing has leaked and the counters are free.
+//! Races and storms, with the CPUs running in parallel. Afterwards the counters are free.
 
 use crate::{
-    check::{errno, is_exact, within, Skip},
-    guest::{software, Guest, Mode, Twist, BOTH, DIRECT, UNLOADED},
+    check::{errno, is_exact, within},
+    guest::{software, Guest, Twist, BOTH, DIRECT, UNLOADED},
 };
-use anyhow::{ensure, Context, Result};
+use anyhow::{Context, Result};
 use harness::{
     module,
     sysfs::{self, Setting, NMI_WATCHDOG},
@@ -16,9 +16,6 @@ use harness::{
 };
 use nix::errno::Errno;
 use std::{
-    fs::{self, File},
-    os::unix::fs::FileExt,
-    path::Path,
     sync::{
         atomic::{AtomicBool, Ordering},
         mpsc,
@@ -31,11 +28,10 @@ crate::tests! {
     fork_storm: BOTH, applies;
     tasks_killed_while_counted: BOTH, applies;
     tug_of_war_with_the_kernels_driver: DIRECT, |guest| applies(guest) && guest.has_true_driver();
+    status_takes_no_counters: DIRECT, applies;
     the_watchdog_comes_and_goes: DIRECT, applies;
     cpus_come_and_go: BOTH, applies;
     loads_race_with_opens_and_readers: UNLOADED, applies;
-    each_allocation_fails_in_turn: UNLOADED, |guest| applies(guest) && guest.long;
-    nothing_leaks: UNLOADED, |guest| applies(guest) && guest.long;
 }
 
 fn applies(guest: &Guest) -> bool {
@@ -73,7 +69,7 @@ fn race(
 }
 
 /// An event of each kind, for one group.
-fn mixed_group(guest: &Guest) -> Result<Vec<Event>> {
+pub(super) fn mixed_group(guest: &Guest) -> Result<Vec<Event>> {
     let branches = guest.event("hw-branch-instructions", "u")?;
     Ok(vec![
         guest.instructions()?,
@@ -158,6 +154,17 @@ fn tug_of_war_with_the_kernels_driver(guest: &Guest) -> Result<()> {
     )
 }
 
+/// Any user can read `status`, so that must not make the kernel's driver busy even for a moment.
+fn status_takes_no_counters(guest: &Guest) -> Result<()> {
+    let kernels = guest.native_instructions()?;
+    race(
+        guest,
+        guest.times(200, 5000),
+        |_| kernels.open(Target::Me).map(drop),
+        || guest.status("path").map(drop),
+    )
+}
+
 fn the_watchdog_comes_and_goes(guest: &Guest) -> Result<()> {
     let event = guest.instructions()?;
     let toggle = |_| {
@@ -214,77 +221,4 @@ fn loads_race_with_opens_and_readers(guest: &Guest) -> Result<()> {
         Ok(())
     };
     race(guest, guest.times(20, 250), reload, rival)
-}
-
-/// The folder of the debug kernel's checks.
-fn debugfs(name: &str) -> Result<std::path::PathBuf> {
-    let path = Path::new("/sys/kernel/debug").join(name);
-    ensure!(path.exists(), Skip("this needs the debug kernel"));
-    Ok(path)
-}
-
-/// Runs `work` with its first allocation failing, then its second, and so on until it makes no more.
-fn failing_in_turn<T>(
-    mut work: impl FnMut() -> Result<T>,
-    mut undo: impl FnMut(T) -> Result<()>,
-) -> Result<u64> {
-    let countdown = File::options()
-        .read(true)
-        .write(true)
-        .open("/proc/thread-self/fail-nth")?;
-    for nth in 1.. {
-        countdown.write_at(nth.to_string().as_bytes(), 0)?;
-        let result = work();
-        let mut left = [0; 16];
-        countdown.read_at(&mut left, 0)?;
-        countdown.write_at(b"0", 0)?;
-        let has_failed = left.starts_with(b"0\n");
-        match result {
-            Ok(done) => undo(done).with_context(|| format!("after allocation {nth} failed"))?,
-            Err(error) => ensure!(has_failed, "with no allocation failing: {error:#}"),
-        }
-        if !has_failed {
-            return Ok(nth - 1);
-        }
-    }
-    unreachable!()
-}
-
-fn each_allocation_fails_in_turn(guest: &Guest) -> Result<()> {
-    let failslab = debugfs("failslab")?;
-    let _quiet = Setting::new(failslab.join("verbose"), 0)?;
-    let _sleepers_too = Setting::new(failslab.join("ignore-gfp-wait"), 'N')?;
-
-    let image = fs::read("genpmu.ko")?;
-    let loads = failing_in_turn(
-        || module::insert_image(&image, "direct=1"),
-        |()| module::unload(),
-    )?;
-    Mode::Direct.enter()?;
-    let inherit = |event: Event| event.with(|attr| attr.set_inherit(1));
-    let events: Vec<_> = mixed_group(guest)?.into_iter().map(inherit).collect();
-    let opens = failing_in_turn(
-        || Event::open_group(&events, Target::Me),
-        |group| is_exact(&group[0]),
-    )?;
-    let group = Event::open_group(&events, Target::Me)?;
-    let forks = failing_in_turn(|| Child::stopped(|| Ok(())), |_| is_exact(&group[0]))?;
-    println!("# failed {loads} allocations of insmod, {opens} of an open and {forks} of a fork");
-    ensure!(
-        loads.min(opens).min(forks) > 0,
-        "no allocation was made to fail"
-    );
-    drop(group);
-    module::unload()
-}
-
-/// This comes last, so it answers for the whole boot.
-fn nothing_leaks(_: &Guest) -> Result<()> {
-    let kmemleak = debugfs("kmemleak")?;
-    // kmemleak reports an object once it is five seconds old and two scans have seen it unchanged.
-    thread::sleep(Duration::from_secs(6));
-    (0..2).try_for_each(|_| sysfs::write(&kmemleak, "scan"))?;
-    let leaks = sysfs::read(&kmemleak)?;
-    ensure!(leaks.is_empty(), "{leaks}");
-    Ok(())
 }

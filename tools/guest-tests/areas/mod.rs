@@ -4,6 +4,7 @@
 
 mod contract;
 mod counting;
+mod debug;
 mod files;
 mod fuzz;
 mod hybrid;
@@ -34,4 +35,5 @@ pub(crate) const ALL: &[&[crate::Test]] = &[
     fuzz::TESTS,
     load::TESTS,
     power::TESTS,
+    debug::TESTS,
 ];

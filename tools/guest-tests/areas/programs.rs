@@ -2,13 +2,14 @@
 
 //! The project's other guest programs, which ride in the same boots.
 
-use crate::guest::{anywhere, Guest, Twist, BOTH, DEFAULT, UNLOADED};
+use crate::guest::{anywhere, Guest, Length, Twist, BOTH, DEFAULT, UNLOADED};
 use anyhow::{ensure, Context, Result};
 use std::process::Command;
 
 crate::tests! {
     selftest: BOTH, |guest| anywhere(guest) && guest.cpu == 1;
-    tool: UNLOADED, |guest| guest.is_once(&["skylake", "alderlake", "zen4", "no-pmu"]);
+    // The debug kernel has no terminals.
+    tool: UNLOADED, |guest| guest.is_once(&["skylake", "alderlake", "zen4", "no-pmu"]) && guest.length != Length::Debug;
     compare_with_linux: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1;
 }
 

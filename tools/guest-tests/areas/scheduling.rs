@@ -5,7 +5,7 @@
 use super::names::names;
 use crate::{
     check::{has_stopped, is_exact, refused, within, TURNS},
-    guest::{when_direct, with_pmu, Guest, Mode, Twist, BOTH, DIRECT},
+    guest::{when_direct, with_pmu, Guest, Length, Mode, Twist, BOTH, DIRECT},
     machine::Pmu,
     registers::{Registers, ENABLE},
 };
@@ -31,7 +31,8 @@ crate::tests! {
     pinned_events_come_first: BOTH, interchangeable;
     a_group_that_waits_counts_nothing: BOTH, interchangeable;
     exclusive_events_run_alone: BOTH, with_pmu;
-    cache_events_multiplex: BOTH, has_caches;
+    // Scaling takes time for work, and the debug kernel's ticks take much of the time.
+    cache_events_multiplex: BOTH, |guest| has_caches(guest) && guest.length != Length::Debug;
 }
 
 /// Applies where branches can be counted on every general counter.
@@ -50,7 +51,8 @@ fn has_caches(guest: &Guest) -> bool {
         "zen4",
     ];
     when_direct(guest)
-        && (guest.is(&kinds) || (guest.long && guest.machine.name != "unknown-intel"))
+        && (guest.is(&kinds)
+            || (guest.length == Length::Long && guest.machine.name != "unknown-intel"))
 }
 
 /// How many general counters a thread can use.
