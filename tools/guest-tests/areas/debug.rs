@@ -23,7 +23,8 @@ use std::{
 };
 
 crate::tests! {
-    each_allocation_fails_in_turn: UNLOADED, |guest| guest.twist == Twist::Starved;
+    each_allocation_of_insmod_fails: UNLOADED, is_starved;
+    each_allocation_of_open_and_fork_fails: UNLOADED, is_starved;
     nothing_leaks: UNLOADED, applies;
     lockdep_is_still_on: UNLOADED, applies;
 }
@@ -34,11 +35,17 @@ fn applies(guest: &Guest) -> bool {
     guest.length == Length::Debug && guest.cpu == 1
 }
 
+fn is_starved(guest: &Guest) -> bool {
+    guest.twist == Twist::Starved
+}
+
 /// Runs `work` with its first allocation failing, then its second, and so on until it makes no more.
 fn failing_in_turn<T>(
     mut work: impl FnMut() -> Result<T>,
     mut undo: impl FnMut(T) -> Result<()>,
 ) -> Result<u64> {
+    let _quiet = Setting::new(format!("{FAILSLAB}/verbose"), 0)?;
+    let _sleepers_too = Setting::new(format!("{FAILSLAB}/ignore-gfp-wait"), 'N')?;
     let countdown = File::options()
         .read(true)
         .write(true)
@@ -83,7 +90,7 @@ fn filter(rule: &str, addresses: Range<u64>) -> Result<[Setting; 2]> {
 
 /// Linux 7.3 cannot take a failure everywhere: its module loader warns, and after one in `perf_pmu_register` itself,
 /// `perf_pmu_free` follows a null pointer. So this fails the rest of what genpmu's code leads to, in two passes.
-fn failing_loads() -> Result<u64> {
+fn each_allocation_of_insmod_fails(_: &Guest) -> Result<()> {
     const MODULES: Range<u64> = 0xffff_ffff_a000_0000..0xffff_ffff_ff00_0000;
     let image = fs::read("genpmu.ko")?;
     let pass = || {
@@ -98,13 +105,11 @@ fn failing_loads() -> Result<u64> {
         pass()?
     };
     let _registering = filter("require", extent_of("pmu_dev_alloc")?)?;
-    Ok(own + pass()?)
+    println!("# failed {} allocations", own + pass()?);
+    Ok(())
 }
 
-fn each_allocation_fails_in_turn(guest: &Guest) -> Result<()> {
-    let _quiet = Setting::new(format!("{FAILSLAB}/verbose"), 0)?;
-    let _sleepers_too = Setting::new(format!("{FAILSLAB}/ignore-gfp-wait"), 'N')?;
-    let loads = failing_loads()?;
+fn each_allocation_of_open_and_fork_fails(guest: &Guest) -> Result<()> {
     Mode::Direct.enter()?;
     let inherit = |event: Event| event.with(|attr| attr.set_inherit(1));
     let events: Vec<_> = mixed_group(guest)?.into_iter().map(inherit).collect();
@@ -113,8 +118,15 @@ fn each_allocation_fails_in_turn(guest: &Guest) -> Result<()> {
         |group| is_exact(&group[0]),
     )?;
     let group = Event::open_group(&events, Target::Me)?;
-    let forks = failing_in_turn(|| Child::stopped(|| Ok(())), |_| is_exact(&group[0]))?;
-    println!("# failed {loads} allocations of insmod, {opens} of an open and {forks} of a fork");
+    let forks = failing_in_turn(
+        || Child::stopped(|| Ok(())),
+        |child| {
+            // A living child would add its own instructions to the count.
+            drop(child);
+            is_exact(&group[0])
+        },
+    )?;
+    println!("# failed {opens} allocations of an open and {forks} of a fork");
     drop(group);
     module::unload()
 }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 crate::tests! {
     selftest: BOTH, |guest| anywhere(guest) && guest.cpu == 1;
-    // The debug kernel has no terminals.
+    // `script` needs signalfd, which the debug kernel lacks.
     tool: UNLOADED, |guest| guest.is_once(&["skylake", "alderlake", "zen4", "no-pmu"]) && guest.length != Length::Debug;
     compare_with_linux: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1;
 }
