@@ -30,6 +30,8 @@ pub(crate) enum Hook {
     Wrmsr,
     Rdpmc,
     Halt,
+    /// `int3`, which Linux puts over an instruction while it patches it.
+    Breakpoint,
     /// TCG treats these two as no-ops and reports no access, so the plugin finds the address.
     Prefetch(Access, iced_x86::Instruction),
     Flush(iced_x86::Instruction),
@@ -163,6 +165,7 @@ fn hook(decoded: &iced_x86::Instruction, ring: Ring) -> Option<Hook> {
         (Mnemonic::Rdmsr, Ring::Kernel) => Hook::Rdmsr,
         (Mnemonic::Wrmsr, Ring::Kernel) => Hook::Wrmsr,
         (Mnemonic::Hlt, Ring::Kernel) => Hook::Halt,
+        (Mnemonic::Int3, Ring::Kernel) => Hook::Breakpoint,
         (Mnemonic::Prefetcht0 | Mnemonic::Prefetch, Ring::User) => prefetch(Access::PrefetchT0),
         (Mnemonic::Prefetcht1 | Mnemonic::Prefetcht2, Ring::User) => {
             prefetch(Access::PrefetchOuter)

@@ -30,6 +30,8 @@ impl Register {
 
 pub(crate) const EFLAGS_IF: u64 = 1 << 9;
 
+const INT3: u8 = 0xcc;
+
 const APIC: u64 = 0xfee0_0000;
 const APIC_ID: u64 = APIC + 0x20;
 const APIC_ISR: u64 = APIC + 0x100;
@@ -52,6 +54,8 @@ pub(crate) trait Guest {
     fn get(&self, register: Register) -> u64;
     fn set(&self, register: Register, value: u64);
     fn read_virtual(&self, address: u64) -> Option<u64>;
+    /// Writes even to read-only memory, and drops the translations that hold the byte.
+    fn write_virtual(&self, address: u64, byte: u8);
     fn read_physical(&self, address: u64) -> u32;
     fn write_physical(&self, address: u64, value: u32);
 
@@ -65,6 +69,18 @@ pub(crate) trait Guest {
 
     fn interrupt_in_service(&self) -> bool {
         any_vector(self, APIC_ISR)
+    }
+
+    /// Whether the `int3` that was translated at `address` has left memory. If so, QEMU forgets it.
+    ///
+    /// QEMU drops a byte's translations before a store to it, so another vCPU can translate the old
+    /// byte in between, and keep it. Linux then dies of a breakpoint that it has taken away.
+    fn drop_stale_breakpoint(&self, address: u64) -> bool {
+        let byte = self.read_virtual(address).map_or(INT3, |word| word as u8);
+        if byte != INT3 {
+            self.write_virtual(address, byte);
+        }
+        byte != INT3
     }
 
     /// Delivers what the APIC's performance counter entry asks for, as an MSI to this vCPU.

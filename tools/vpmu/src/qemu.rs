@@ -163,6 +163,14 @@ impl Guest for Current {
         })
     }
 
+    fn write_virtual(&self, address: u64, byte: u8) {
+        // SAFETY: By the invariant there is a current vCPU.
+        with_buffer(&[byte], |buffer| unsafe {
+            sys::qemu_plugin_write_memory_vaddr(address, buffer)
+        })
+        .expect("the address is mapped");
+    }
+
     fn read_physical(&self, address: u64) -> u32 {
         // SAFETY: By the invariant there is a current vCPU. QEMU sizes the buffer.
         with_buffer(&[], |buffer| unsafe {

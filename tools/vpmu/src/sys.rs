@@ -105,6 +105,7 @@ extern "C" {
         buffer: *mut Array<u8>,
         length: usize,
     ) -> bool;
+    pub(crate) fn qemu_plugin_write_memory_vaddr(address: u64, buffer: *mut Array<u8>) -> bool;
     pub(crate) fn qemu_plugin_read_memory_hwaddr(
         address: u64,
         buffer: *mut Array<u8>,

@@ -136,6 +136,7 @@ impl Vcpu {
         let hook = instruction.hook.as_deref()?;
         self.retire(block, index);
         let page = || code_page(guest);
+        let address = || page() + u64::from(instruction.offset);
         match hook {
             Hook::Cpuid => self.sequel = Some(Port::cpuid(guest)),
             Hook::Rdmsr => self.sequel = self.port.rdmsr(guest),
@@ -144,16 +145,16 @@ impl Vcpu {
                 self.budget = 0;
             }
             Hook::Rdpmc => match self.port.rdpmc(block.ring, guest) {
-                Rdpmc::Done => {
-                    return Some(
-                        page() + u64::from(instruction.offset) + u64::from(instruction.length),
-                    )
-                }
+                Rdpmc::Done => return Some(address() + u64::from(instruction.length)),
                 Rdpmc::Faults(sequel) => self.sequel = sequel,
             },
             // Only a CPU that is going offline halts with interrupts masked.
             Hook::Halt if guest.interrupts_masked() => self.port.pmu().power_down(self.port.thread),
-            Hook::Halt => {}
+            Hook::Breakpoint if guest.drop_stale_breakpoint(address()) => {
+                self.at_branch = false;
+                return Some(address());
+            }
+            Hook::Halt | Hook::Breakpoint => {}
             Hook::Prefetch(access, decoded) => self.translate_and_use(
                 *access,
                 operand_address(decoded, page(), guest)? / LINE_SIZE,

@@ -19,6 +19,7 @@ const APIC_IRR: u64 = 0xfee0_0270;
 struct FakeGuest {
     registers: [Cell<u64>; Register::NAMES.len()],
     memory: RefCell<HashMap<u64, u64>>,
+    written_code: Cell<Option<(u64, u8)>>,
 }
 
 impl Guest for FakeGuest {
@@ -32,6 +33,10 @@ impl Guest for FakeGuest {
 
     fn read_virtual(&self, address: u64) -> Option<u64> {
         self.memory.borrow().get(&address).copied()
+    }
+
+    fn write_virtual(&self, address: u64, byte: u8) {
+        self.written_code.set(Some((address, byte)));
     }
 
     fn read_physical(&self, address: u64) -> u32 {
@@ -310,6 +315,26 @@ fn a_steady_branch_is_learnt_and_a_random_one_is_not() {
     };
     assert!(mispredictions(&mut || true) < 20);
     assert!((4500..5500).contains(&mispredictions(&mut coin)));
+}
+
+#[test]
+fn a_breakpoint_that_has_left_memory_is_translated_again() {
+    let mut cpu = Cpu::new("skylake", 0);
+    let patched = block(0x1000, Kernel, &[NOP, 0xcc]);
+    let mut reach = |in_memory| {
+        let before = cpu.lab(3);
+        cpu.guest.memory.borrow_mut().insert(0x1001, in_memory);
+        cpu.run(patched);
+        let next = cpu.vcpu.run_hook(1, &cpu.guest);
+        cpu.run(block(next.unwrap_or(0x2800), Kernel, &[0x66, NOP]));
+        (next, cpu.guest.written_code.take(), cpu.lab(3) - before)
+    };
+    let (next, written, with_breakpoint) = reach(0x90cc);
+    assert_eq!((next, written), (None, None));
+    assert_eq!(
+        reach(0x9066),
+        (Some(0x1001), Some((0x1001, 0x66)), with_breakpoint - 1)
+    );
 }
 
 #[test]
