@@ -4,9 +4,7 @@
 
 use crate::{
     bpf::NmiReader,
-    check::{
-        await_ticks, bracket, errno, is_exact, loop_constant, undisturbed, within, Skip, TURNS,
-    },
+    check::{await_ticks, bracket, errno, is_exact, loop_constant, undisturbed, within, TURNS},
     guest::{beside_driver, when_direct, with_pmu, Guest, BOTH, DEFAULT, DIRECT},
     irq::Neighbour,
     machine::Pmu,
@@ -20,7 +18,6 @@ use harness::{
     Counter, Event, Target,
 };
 use nix::{errno::Errno, unistd::getppid};
-use std::path::Path;
 
 crate::tests! {
     known_loop: BOTH, with_pmu;
@@ -275,10 +272,6 @@ fn wraps(guest: &Guest, target: Target<'_>, pause: fn(&Counter) -> Result<()>) -
 }
 
 fn reads_from_an_nmi(guest: &Guest) -> Result<()> {
-    ensure!(
-        Path::new("/proc/sysrq-trigger").exists(),
-        Skip("the kernel has no SysRq or BPF")
-    );
     let neighbour = Neighbour::new()?;
     let counter = guest.instructions()?.open(Target::Cpu(guest.cpu))?;
     let reader = NmiReader::attach(&counter)?;

@@ -123,7 +123,9 @@ fn each_allocation_of_open_and_fork_fails(guest: &Guest) -> Result<()> {
         |child| {
             // A living child would add its own instructions to the count.
             drop(child);
-            is_exact(&group[0])
+            is_exact(&group[0])?;
+            // perf may hand this count to the next child, and no reset clears what a dead child has given back.
+            group[0].reset()
         },
     )?;
     println!("# failed {opens} allocations of an open and {forks} of a fork");
