@@ -140,16 +140,6 @@ bool genpmu_syscall_has_cgroup_flag(void)
 	return arguments[4] & PERF_FLAG_PID_CGROUP;
 }
 
-/* The total time that the event's own times follow. The guest time comes after it. */
-struct perf_time_ctx *genpmu_event_clocks(struct perf_event *event)
-{
-#ifdef CONFIG_CGROUP_PERF
-	if (event->cgrp)
-		return &per_cpu_ptr(event->cgrp->info, event->cpu)->time;
-#endif
-	return &event->ctx->time;
-}
-
 u64 genpmu_rdmsr(u32 msr)
 {
 	u64 value;

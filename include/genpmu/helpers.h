@@ -49,7 +49,6 @@ bool genpmu_cpu_isolated(unsigned int cpu);
 bool genpmu_cpu_hybrid(void);
 bool genpmu_may_surely_count(struct task_struct *task);
 bool genpmu_syscall_has_cgroup_flag(void);
-struct perf_time_ctx *genpmu_event_clocks(struct perf_event *event);
 
 u64 genpmu_rdmsr(u32 msr);
 void genpmu_wrmsr(u32 msr, u64 value);

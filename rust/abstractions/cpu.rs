@@ -52,7 +52,8 @@ impl IrqsOff {
 
 /// Every CPU that can ever be online.
 pub(crate) fn possible() -> impl Iterator<Item = CpuId> {
-    (0..nr_cpu_ids()).filter_map(CpuId::from_u32)
+    // SAFETY: Each is below `nr_cpu_ids`, which does not change after boot.
+    (0..nr_cpu_ids()).map(|id| unsafe { CpuId::from_u32_unchecked(id) })
 }
 
 /// Whether a CPU is online at this moment.

@@ -18,7 +18,7 @@ pub(super) fn this_cpu_ptr<T>(base: *const T) -> *const T {
     let offset: usize;
     // SAFETY: In the kernel, GS addresses the current CPU's per-CPU area, and the instruction reads one variable of it.
     unsafe {
-        asm!("mov {}, gs:[rip + {}]", out(reg) offset, sym bindings::this_cpu_off, options(nostack, preserves_flags, readonly))
+        asm!("mov {}, gs:[rip + {}]", out(reg) offset, sym bindings::this_cpu_off, options(nostack, preserves_flags, pure, readonly))
     };
     ptr::with_exposed_provenance(base.addr().wrapping_add(offset))
 }

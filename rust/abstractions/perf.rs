@@ -18,7 +18,7 @@ pub(crate) use event::Event;
 pub(crate) use event_list::{Added, Adding, EventList};
 pub(crate) use kernel_counter::{CounterAttr, Filters, KernelCounter, Purpose};
 pub(crate) use new_event::{Member, NewEvent};
-pub(crate) use part::{CpuCounters, Reading, TaskCounter};
+pub(crate) use part::{CpuCounters, LocalCounter, Reading, TaskCounter};
 
 use super::{cpu::IrqsOff, sysfs::Groups, workarounds::survivors::Survivors};
 use crate::bindings;
@@ -34,7 +34,7 @@ pub(crate) fn may_count_cpu() -> bool {
 /// What becomes of a new event.
 pub(crate) enum Opened<D> {
     /// This PMU counts it, and keeps this data in it.
-    Here(D),
+    Here(KBox<D>),
     /// The PMU with this number opens it, with these values of `config` to `config3`. This one never hears of it again.
     Forwarded(u32, [u64; 4]),
 }
@@ -216,14 +216,10 @@ impl<T: Pmu> Registration<T> {
         let new_event = unsafe { NewEvent::from_raw(event, !T::SOFTWARE) };
         match this.driver.event_init(&new_event) {
             Ok(Opened::Here(data)) => {
-                let Ok(memory) = KBox::new_uninit(GFP_KERNEL) else {
-                    this.driver.destroy(data);
-                    return ENOMEM.to_errno();
-                };
                 // INVARIANT: This gives the event its data.
                 // SAFETY: Nothing else can reach the event yet. The core calls `destroy` once if this succeeds.
                 unsafe {
-                    (*event).pmu_private = KBox::into_raw(memory.write(data)).cast();
+                    (*event).pmu_private = KBox::into_raw(data).cast();
                     (*event).destroy = Some(Self::destroy);
                     if !is_child {
                         this.survivors

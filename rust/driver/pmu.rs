@@ -39,6 +39,15 @@ impl NamedPmu {
             router,
         }
     }
+
+    /// Boxes an event's data, or closes the event if there is no memory.
+    fn keep(&self, data: DirectEvent) -> Result<KBox<DirectEvent>> {
+        let Ok(memory) = KBox::new_uninit(GFP_KERNEL) else {
+            self.direct.close(data);
+            return Err(ENOMEM);
+        };
+        Ok(memory.write(data))
+    }
 }
 
 #[vtable]
@@ -49,10 +58,10 @@ impl Pmu for NamedPmu {
 
     fn event_init(&self, event: &NewEvent<'_, DirectEvent>) -> Result<Opened<DirectEvent>> {
         if let Some(parent) = event.parent() {
-            return Ok(Opened::Here(self.direct.inherit(parent)));
+            return Ok(Opened::Here(self.keep(self.direct.inherit(parent))?));
         }
         if event.purpose() == Some(Purpose::Rescheduling) {
-            return Ok(Opened::Here(None));
+            return Ok(Opened::Here(self.keep(None)?));
         }
 
         let (router, pmu) = (&*self.router, self.core_type);
@@ -68,28 +77,24 @@ impl Pmu for NamedPmu {
         // Only trying shows whether the counters can be reserved. If not, the second route is not direct.
         let mut direct = Ok(());
         loop {
-            return Ok(
-                match router
-                    .route(&attr, Subject::Event(event), direct)
-                    .map_err(refuse)?
-                {
-                    Route::Software(words) => Opened::Forwarded(router.software_pmu, words),
-                    Route::Shared { pmu, encoding, .. } => shared::open(pmu, encoding),
-                    Route::Composed => to_parts(false),
-                    Route::Pooled(_) => to_parts(true),
-                    Route::CoreType(core_type) => {
-                        Opened::Forwarded(router.machine.number(core_type), attr.words)
+            let route = router.route(&attr, Subject::Event(event), direct);
+            return Ok(match route.map_err(refuse)? {
+                Route::Software(words) => Opened::Forwarded(router.software_pmu, words),
+                Route::Shared { pmu, encoding, .. } => shared::open(pmu, encoding),
+                Route::Composed => to_parts(false),
+                Route::Pooled(_) => to_parts(true),
+                Route::CoreType(core_type) => {
+                    Opened::Forwarded(router.machine.number(core_type), attr.words)
+                }
+                Route::NeverRuns => Opened::Here(self.keep(None)?),
+                Route::Direct(config) => match self.direct.open(&attr, config) {
+                    Ok(data) => Opened::Here(self.keep(data)?),
+                    Err(why) => {
+                        direct = Err(why);
+                        continue;
                     }
-                    Route::NeverRuns => Opened::Here(None),
-                    Route::Direct(config) => match self.direct.open(&attr, config) {
-                        Ok(opened) => opened,
-                        Err(why) => {
-                            direct = Err(why);
-                            continue;
-                        }
-                    },
                 },
-            );
+            });
         }
     }
 

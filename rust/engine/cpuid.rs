@@ -145,6 +145,7 @@ impl<'a> Leaves<'a> {
         }
     }
 
+    #[inline(never)]
     fn get(&self, item: Item) -> u32 {
         let last = match item.leaf {
             EXTENDED_LEAVES.. => self.last_extended,

@@ -74,17 +74,31 @@ impl<D> Event<D> {
     }
 
     /// For how long the event has been enabled, up to its context's last update.
+    #[inline(always)]
     pub(crate) fn time_enabled(&self) -> u64 {
         self.recorded_time_enabled()
             .wrapping_add(self.unrecorded_time())
     }
 
+    #[inline(always)]
     fn unrecorded_time(&self) -> u64 {
+        let (event, clocks) = (self.as_raw(), self.clocks());
+        // SAFETY: By the invariant, and the clocks are the event's.
+        unsafe { time_on(event, clocks, (*clocks).time).wrapping_sub((*event).tstamp) }
+    }
+
+    /// The total time that the event's own times follow. The guest time comes after it.
+    #[inline(always)]
+    pub(super) fn clocks(&self) -> *const bindings::perf_time_ctx {
         let event = self.as_raw();
-        // SAFETY: An active event has a context, and holds its cgroup.
+        // SAFETY: An active event has a context, and holds its cgroup, whose `info` is a per-CPU allocation.
         unsafe {
-            let clocks = bindings::genpmu_event_clocks(event);
-            time_on(event, clocks, (*clocks).time).wrapping_sub((*event).tstamp)
+            #[cfg(CONFIG_CGROUP_PERF)]
+            if !(*event).cgrp.is_null() {
+                let info = crate::abstractions::percpu::this_cpu_ptr((*(*event).cgrp).info);
+                return &raw const (*info).time;
+            }
+            &raw const (*(*event).ctx).time
         }
     }
 
@@ -98,17 +112,44 @@ impl<D> Event<D> {
             if bindings::genpmu_in_nmi() {
                 return false;
             }
-            // This is `perf_event_update_time`, so that no reader sees the running time go back.
-            let passed = self.unrecorded_time();
+            let passed = self.record_time_enabled();
             let running = (*event).total_time_running.wrapping_add(passed);
             (*event).total_time_running = running.saturating_sub(lost);
-            (*event).total_time_enabled = (*event).total_time_enabled.wrapping_add(passed);
-            (*event).tstamp = (*event).tstamp.wrapping_add(passed);
             if is_groups && leader != event {
                 (*leader).total_time_running = (*leader).total_time_running.saturating_sub(lost);
             }
         }
         true
+    }
+
+    /// Takes all of the time since [`Self::recorded_time_enabled`] was `since` out of the running time.
+    #[inline(always)]
+    pub(crate) fn deduct_time_since(&self, _: &mut IrqsOff, since: u64) {
+        let event = self.as_raw();
+        // SAFETY: As above. An NMI never has the proof mutably.
+        unsafe {
+            let recorded = (*event).total_time_enabled.wrapping_sub(since);
+            self.record_time_enabled();
+            (*event).total_time_running = (*event).total_time_running.wrapping_sub(recorded);
+        }
+    }
+
+    /// Does `perf_event_update_time` for the enabled time alone, and returns what it has added.
+    ///
+    /// The core then adds nothing for a time that has been deducted, so no reader sees the running time go back.
+    ///
+    /// # Safety
+    ///
+    /// Interrupts must be off, and this must not be an NMI.
+    #[inline(always)]
+    unsafe fn record_time_enabled(&self) -> u64 {
+        let (event, passed) = (self.as_raw(), self.unrecorded_time());
+        // SAFETY: By the safety requirements, nothing else changes the times meanwhile.
+        unsafe {
+            (*event).total_time_enabled = (*event).total_time_enabled.wrapping_add(passed);
+            (*event).tstamp = (*event).tstamp.wrapping_add(passed);
+        }
+        passed
     }
 }
 

@@ -50,12 +50,22 @@ impl LocalCounter<'_> {
     }
 
     #[inline]
-    fn is_counting(self) -> bool {
-        // SAFETY: By the invariant.
-        let hw_state = || unsafe { (*self.0).hw.state } as u32;
-        // The x86 driver starts an event that it has added only at the end of the batch.
+    fn is_active(self) -> bool {
         self.state() == bindings::PERF_EVENT_STATE_ACTIVE
-            && hw_state() & bindings::PERF_HES_STOPPED == 0
+    }
+
+    /// Whether it is enabled, and has no counter.
+    #[inline]
+    pub(crate) fn is_waiting(self) -> bool {
+        self.state() == bindings::PERF_EVENT_STATE_INACTIVE
+    }
+
+    /// The x86 driver starts an event that it has added only at the end of the batch.
+    #[inline]
+    fn is_stopped(self) -> bool {
+        // SAFETY: By the invariant.
+        let hw_state = unsafe { (*self.0).hw.state } as u32;
+        hw_state & bindings::PERF_HES_STOPPED != 0
     }
 
     /// A number that no other event has had.
@@ -71,28 +81,34 @@ impl LocalCounter<'_> {
         unsafe { Local64::from_ptr((&raw mut (*self.0).count).cast()) }.get()
     }
 
-    /// [`Reading::waited`], if it is on a counter now.
+    /// `total_time_running`.
     #[inline]
-    pub(crate) fn waited_if_active(self) -> Option<u64> {
-        (self.state() == bindings::PERF_EVENT_STATE_ACTIVE).then(|| self.recorded_wait())
+    pub(crate) fn recorded_running(self) -> u64 {
+        // SAFETY: By the invariant. Only this CPU changes the times.
+        unsafe { (*self.0).total_time_running }
     }
 
     #[inline]
     fn recorded_wait(self) -> u64 {
-        // SAFETY: By the invariant. Only this CPU changes the times.
-        unsafe {
-            (*self.0)
-                .total_time_enabled
-                .wrapping_sub((*self.0).total_time_running)
-        }
+        // SAFETY: As above.
+        unsafe { (*self.0).total_time_enabled }.wrapping_sub(self.recorded_running())
     }
 
-    /// Its count, if the x86 driver has given it a counter of at least `width` bits, or if it is not counting.
+    /// Its totals, if it is active and [`Self::peek`] can read it.
+    #[inline(always)]
+    pub(crate) fn reading_if_active(self, width: u8) -> Option<Reading> {
+        self.is_active().then_some(())?;
+        let count = self.peek(width)?;
+        let waited = self.recorded_wait();
+        Some(Reading { count, waited })
+    }
+
+    /// The count of an active event that is stopped, or to which the x86 driver has given a counter of at least `width` bits.
     ///
     /// It reads the counter as a program does through the mapped page, at a third of the cost of the driver's `read`.
     #[inline]
-    pub(crate) fn peek(self, width: u8) -> Option<u64> {
-        if !self.is_counting() {
+    fn peek(self, width: u8) -> Option<u64> {
+        if self.is_stopped() {
             return Some(self.count());
         }
         // SAFETY: By the invariant. The unions of `hw` hold only integers and pointers, and `prev_count` is a `local64_t`.
@@ -117,31 +133,35 @@ impl LocalCounter<'_> {
         })
     }
 
-    /// Its totals when the time of `event` was last updated, unless it has stopped for good.
+    /// Its totals when the time of `event` was last updated, if it is waiting for a counter.
+    #[inline(always)]
+    pub(crate) fn reading_if_waiting<D>(self, event: &Event<D>) -> Option<Reading> {
+        self.is_waiting().then_some(())?;
+        // SAFETY: By the invariants of both. A context's total time is followed by its guest time.
+        let unrecorded = unsafe {
+            let (clocks, now) = (&raw const (*(*self.0).ctx).time, (*event.clocks()).stamp);
+            let time = time_on(self.0, clocks, (*clocks).offset.wrapping_add(now));
+            time.saturating_sub((*self.0).tstamp)
+        };
+        Some(Reading {
+            count: self.count(),
+            waited: self.recorded_wait().wrapping_add(unrecorded),
+        })
+    }
+
+    /// The same in any state, unless it has stopped for good.
     #[inline]
     pub(crate) fn reading<D>(self, event: &Event<D>, width: u8) -> Option<Reading> {
-        let (part, mut waited) = (self.0, self.recorded_wait());
-        // SAFETY: By the invariants of both. A context's total time is followed by its guest time. An event that `peek`
-        // cannot read is active on this CPU with interrupts off, which is all that `read` needs, and every PMU has that.
-        unsafe {
-            match self.state() {
-                bindings::PERF_EVENT_STATE_ACTIVE => {}
-                bindings::PERF_EVENT_STATE_INACTIVE => {
-                    let (clocks, now) = (
-                        &raw const (*(*part).ctx).time,
-                        (*bindings::genpmu_event_clocks(event.as_raw())).stamp,
-                    );
-                    let time = time_on(part, clocks, (*clocks).offset.wrapping_add(now));
-                    waited = waited.wrapping_add(time.saturating_sub((*part).tstamp));
-                }
-                _ => return None,
-            }
-            let count = self.peek(width).unwrap_or_else(|| {
-                (*(*part).pmu).read.unwrap_unchecked()(part);
-                self.count()
-            });
-            Some(Reading { count, waited })
+        if !self.is_active() {
+            return self.reading_if_waiting(event);
         }
+        let count = self.peek(width).unwrap_or_else(|| {
+            // SAFETY: It is active on this CPU with interrupts off, which is all that `read` needs. Every PMU has that.
+            unsafe { (*(*self.0).pmu).read.unwrap_unchecked()(self.0) };
+            self.count()
+        });
+        let waited = self.recorded_wait();
+        Some(Reading { count, waited })
     }
 
     /// Stops or restarts a counter of the kernel's driver, which does not itself keep one running across a suspend.
@@ -149,8 +169,7 @@ impl LocalCounter<'_> {
         // SAFETY: The event is active on this CPU with interrupts off. Each call is made only from the state that it
         // expects, between `pmu_disable` and `pmu_enable`, which the x86 driver allows at any time.
         unsafe {
-            if self.state() != bindings::PERF_EVENT_STATE_ACTIVE || self.is_counting() != suspended
-            {
+            if !self.is_active() || self.is_stopped() == suspended {
                 return;
             }
             let pmu = (*self.0).pmu;

@@ -22,7 +22,7 @@ use crate::{
         cpu::{possible, run_on},
         hotplug,
         msr::Probed,
-        perf::{CorePmu, Opened},
+        perf::CorePmu,
         syscore, timer, work,
         workarounds::{kvm_watch::Watch, rdpmc_file::RdpmcHook},
     },
@@ -85,7 +85,7 @@ impl Direct {
         &self,
         attr: &Attr,
         config: HwConfig,
-    ) -> Result<Opened<DirectEvent>, DirectUnavailable> {
+    ) -> Result<DirectEvent, DirectUnavailable> {
         let kind = self.machine.kind(attr.pmu).ok_or(DirectUnavailable::Dead)?;
         let probed = self
             .reservation
@@ -94,13 +94,13 @@ impl Direct {
             kind.catalogue.counters.width,
             Conflicts::of_event(attr.excludes_guest),
         );
-        Ok(Opened::Here(Some(Counting::new(
+        Ok(Some(Counting::new(
             config,
             width,
             Assignment::default(),
             conflicts,
             probed,
-        ))))
+        )))
     }
 
     pub(in crate::driver) fn inherit(&self, parent: &DirectEvent) -> DirectEvent {

@@ -8,6 +8,7 @@
 mod open;
 mod part;
 mod pool;
+mod small_vec;
 mod terms;
 
 pub(crate) use pool::Pool;
@@ -81,6 +82,18 @@ const IDLE: u64 = 0;
 const COUNTING: u64 = 1;
 const STOPPED: u64 = 2;
 
+impl SumEvent {
+    /// Makes it idle if it is counting, and says whether it was.
+    #[inline(always)]
+    fn pause(&self) -> bool {
+        let is_counting = self.phase.get() == COUNTING;
+        if is_counting {
+            self.phase.set(IDLE);
+        }
+        is_counting
+    }
+}
+
 /// What closing an event does with its parts.
 enum Release {
     /// Nothing, since they are its parent's.
@@ -110,16 +123,14 @@ impl PartsPmu {
         })
     }
 
-    fn open(&self, event: &NewEvent<'_, SumEvent>) -> Result<(Terms, Release)> {
+    /// Fills in an event's terms.
+    fn open(&self, event: &NewEvent<'_, SumEvent>, terms: &mut Terms) -> Result<Release> {
         if let Some(parent) = event.parent() {
-            let mut terms = KVec::with_capacity(parent.terms.all().len(), GFP_KERNEL)?;
+            terms.prepare(parent.terms.all().len(), parent.terms.is_all_or_nothing)?;
             for term in parent.terms.all() {
-                terms.push_within_capacity(term.inherit())?;
+                terms.push(term.inherit())?;
             }
-            return Ok((
-                Terms::new(terms, parent.terms.is_all_or_nothing),
-                Release::Inherited,
-            ));
+            return Ok(Release::Inherited);
         }
         if !event.is_forwarded() {
             return Err(report(
@@ -127,12 +138,11 @@ impl PartsPmu {
                 ENOENT,
             ));
         }
-        let (terms, held) = open::open(self.module, &self.machine, &self.pool, event)?;
-        let release = match event.is_inherited_by_children() {
+        let held = open::open(self.module, &self.machine, &self.pool, event, terms)?;
+        Ok(match event.is_inherited_by_children() {
             true => Release::Later(TaskWork::new(self.module, held)?),
             false => Release::Now { _held: held },
-        };
-        Ok((terms, release))
+        })
     }
 
     /// The terms of an event that count on this CPU.
@@ -166,19 +176,7 @@ impl PartsPmu {
         can_run
     }
 
-    /// Brings the count of an event up to date if it is counting, and then puts it in the phase `next`.
-    #[inline(always)]
-    fn update(&self, irqs: &IrqsOff, event: &Event<SumEvent>, batch: Option<u64>, next: u64) {
-        let data = event.data();
-        if data.phase.get() == COUNTING {
-            data.phase.set(IDLE);
-            match data.terms.update_fast(irqs, event, batch) {
-                true => data.phase.set(next),
-                false => self.update_slowly(irqs, event, batch, next),
-            }
-        }
-    }
-
+    /// Brings the count of an idle event up to date, and then puts it in the phase `next`.
     #[inline(never)]
     fn update_slowly(
         &self,
@@ -201,12 +199,14 @@ impl Pmu for PartsPmu {
     const SOFTWARE: bool = true;
 
     fn event_init(&self, event: &NewEvent<'_, SumEvent>) -> Result<Opened<SumEvent>> {
-        let (terms, release) = self.open(event)?;
-        Ok(Opened::Here(SumEvent {
-            terms,
+        // It is filled in where it stays, since moving it costs as much as an allocation.
+        let mut data = KBox::new_uninit(GFP_KERNEL)?.write(SumEvent {
+            terms: Terms::new(),
             phase: Local64::default(),
-            release,
-        }))
+            release: Release::Inherited,
+        });
+        data.release = self.open(event, &mut data.terms)?;
+        Ok(Opened::Here(data))
     }
 
     fn destroy(&self, SumEvent { terms, release, .. }: SumEvent) {
@@ -225,17 +225,21 @@ impl Pmu for PartsPmu {
 
     #[inline]
     fn add<'a>(&self, irqs: &mut IrqsOff, adding: Adding<'a, SumEvent>) -> Added<'a> {
-        let (event, batch) = (adding.event(), Some(self.batch.here().get()));
-        if !event.data().terms.begin_fast(irqs, event, batch) {
-            return self.add_slowly(irqs, adding, batch);
+        let (event, batch) = (adding.event(), self.batch.here().get());
+        let data = event.data();
+        if data.terms.begin_fast(irqs, event, batch).is_none() {
+            return self.add_slowly(irqs, adding, Some(batch));
         }
-        event.data().phase.set(COUNTING);
+        data.phase.set(COUNTING);
         adding.accept()
     }
 
     #[inline]
     fn del(&self, irqs: &mut IrqsOff, event: &Event<SumEvent>) {
-        self.update(irqs, event, Some(self.batch.here().get()), IDLE);
+        let (data, batch) = (event.data(), self.batch.here().get());
+        if data.pause() && data.terms.end_fast(irqs, event, batch).is_none() {
+            self.update_slowly(irqs, event, Some(batch), IDLE);
+        }
     }
 
     #[inline]
@@ -257,6 +261,12 @@ impl Pmu for PartsPmu {
 
     #[inline]
     fn read(&self, irqs: &IrqsOff, event: &Event<SumEvent>) {
-        self.update(irqs, event, None, COUNTING);
+        let data = event.data();
+        if data.pause() {
+            match data.terms.update_fast(irqs, event) {
+                Some(()) => data.phase.set(COUNTING),
+                None => self.update_slowly(irqs, event, None, COUNTING),
+            }
+        }
     }
 }

@@ -5,6 +5,7 @@
 use super::{
     part::PartAttr,
     pool::{Lease, Pool},
+    small_vec::SmallVec,
     terms::{Place, Term, Terms},
 };
 use crate::{
@@ -27,31 +28,11 @@ use kernel::{
 };
 
 /// What keeps an event's parts open. Dropping it takes the mutexes of their contexts.
-pub(super) struct Held {
-    /// Most events have one part, which then needs no allocation.
-    last: Option<HeldPart>,
-    others: KVec<HeldPart>,
-}
+pub(super) struct Held(SmallVec<HeldPart>);
 
 enum HeldPart {
     Task(TaskCounter),
     Pool { _lease: Lease },
-}
-
-impl Held {
-    fn with_capacity(len: usize) -> Result<Self> {
-        Ok(Self {
-            last: None,
-            others: KVec::with_capacity(len.saturating_sub(1), GFP_KERNEL)?,
-        })
-    }
-
-    fn push(&mut self, part: HeldPart) -> Result {
-        match self.last.replace(part) {
-            Some(earlier) => Ok(self.others.push_within_capacity(earlier)?),
-            None => Ok(()),
-        }
-    }
 }
 
 impl Drop for HeldPart {
@@ -70,7 +51,7 @@ impl Job for Held {
 struct Opening {
     task: ARef<Task>,
     cpu: Option<CpuId>,
-    parts: KVec<(CounterAttr, TaskCounter)>,
+    parts: SmallVec<(CounterAttr, TaskCounter)>,
 }
 
 impl Opening {
@@ -103,7 +84,8 @@ pub(super) fn open<D>(
     machine: &LiveMachine,
     pool: &Arc<Pool>,
     event: &NewEvent<'_, D>,
-) -> Result<(Terms, Held)> {
+    terms: &mut Terms,
+) -> Result<Held> {
     let request = SumRequest::from_words(event.words());
     // A group read has one running time, so there the parts must not be multiplexed on their own.
     let is_pinned = event.is_pinned() || event.has_group_reads();
@@ -117,11 +99,10 @@ pub(super) fn open<D>(
         len = sum.terms().fold(len, |len, _| len.saturating_add(1));
         *entry = Some((kind, sum));
     }
-    let (mut terms, mut held) = (
-        KVec::with_capacity(len, GFP_KERNEL)?,
-        Held::with_capacity(len)?,
-    );
-    let mut unopened = KVec::with_capacity(task.map_or(0, |_| len), GFP_KERNEL)?;
+    let (mut held, mut unopened) = (Held(SmallVec::new()), SmallVec::new());
+    terms.prepare(len, is_pinned)?;
+    held.0.reserve(len)?;
+    unopened.reserve(task.map_or(0, |_| len))?;
 
     for &(kind, sum) in sums.iter().map_while(Option::as_ref) {
         let core_type = kind.core_type();
@@ -153,8 +134,8 @@ pub(super) fn open<D>(
                     HeldPart::Pool { _lease: lease },
                 )
             };
-            held.push(part)?;
-            terms.push_within_capacity(Term::new(
+            held.0.push_within_capacity(part)?;
+            terms.push(Term::new(
                 place,
                 core_type,
                 weight,
@@ -175,5 +156,5 @@ pub(super) fn open<D>(
             false => TaskWork::new(module, opening)?.queue(),
         }
     }
-    Ok((Terms::new(terms, is_pinned), held))
+    Ok(held)
 }

@@ -9,7 +9,7 @@ use crate::{
         hotplug::Hotplug,
         local::Local64,
         percpu::RawSpinLock,
-        perf::{CpuCounters, Event, KernelCounter, Purpose, Reading},
+        perf::{CpuCounters, Event, KernelCounter, LocalCounter, Purpose, Reading},
         syscore::Syscore,
     },
     driver::machine::LiveMachine,
@@ -153,37 +153,59 @@ impl Pool {
     }
 }
 
-impl Entry {
-    /// The id and the totals of this CPU's counter, if that is active on the kernel's driver.
+/// An entry's counter on the current CPU.
+#[derive(Clone, Copy)]
+pub(super) struct PooledCounter<'a>(LocalCounter<'a>, &'a OnCpu);
+
+impl PooledCounter<'_> {
+    /// Its id and its totals, if it is active on the kernel's driver.
     ///
     /// Within a `batch` one reading serves all of its users, those that leave and those that arrive. It does so even if the
     /// core has since taken the counter off, as it does to make room for the next cgroup's shared events.
     #[inline(always)]
-    pub(super) fn read_if_active(
-        &self,
-        irqs: &IrqsOff,
-        width: u8,
-        batch: Option<u64>,
-    ) -> Option<(u64, Reading)> {
-        let (counter, on_cpu) = self.counters.here(irqs)?;
+    pub(super) fn read_if_active(self, width: u8, batch: Option<u64>) -> Option<(u64, Reading)> {
+        let Self(counter, on_cpu) = self;
         if batch == Some(on_cpu.read_in.get()) {
             let (count, waited) = (on_cpu.count.get(), on_cpu.waited.get());
             return Some((on_cpu.id.get(), Reading { count, waited }));
         }
-        let reading = Reading {
-            waited: counter.waited_if_active()?,
-            count: counter.peek(width)?,
-        };
+        let (reading, id) = (counter.reading_if_active(width)?, counter.id());
         if let Some(batch) = batch {
-            on_cpu.id.set(counter.id());
+            on_cpu.id.set(id);
             on_cpu.count.set(reading.count);
             on_cpu.waited.set(reading.waited);
             on_cpu.read_in.set(batch);
         }
-        Some((counter.id(), reading))
+        Some((id, reading))
     }
 
-    /// The same in any state, for `event`.
+    /// The same for `event`, if it is waiting for its turn.
+    #[inline(always)]
+    pub(super) fn read_if_waiting<D>(self, event: &Event<D>) -> Option<(u64, Reading)> {
+        Some((self.0.id(), self.0.reading_if_waiting(event)?))
+    }
+
+    /// Its running time when it last went on or off a counter, or was read.
+    #[inline(always)]
+    pub(super) fn recorded_running(self) -> u64 {
+        self.0.recorded_running()
+    }
+
+    /// Whether it is the counter with this id, and has not run since it had this [`Self::recorded_running`].
+    #[inline(always)]
+    pub(super) fn has_only_waited(self, id: u64, running: u64) -> bool {
+        self.0.is_waiting() && self.0.id() == id && self.recorded_running() == running
+    }
+}
+
+impl Entry {
+    #[inline(always)]
+    pub(super) fn here<'a>(&'a self, irqs: &'a IrqsOff) -> Option<PooledCounter<'a>> {
+        let (counter, on_cpu) = self.counters.here(irqs)?;
+        Some(PooledCounter(counter, on_cpu))
+    }
+
+    /// The id and the totals of this CPU's counter, in any state.
     #[inline(never)]
     pub(super) fn read<D>(
         &self,
@@ -192,10 +214,9 @@ impl Entry {
         width: u8,
         batch: Option<u64>,
     ) -> Option<(u64, Reading)> {
-        self.read_if_active(irqs, width, batch).or_else(|| {
-            let (counter, _) = self.counters.here(irqs)?;
-            Some((counter.id(), counter.reading(event, width)?))
-        })
+        let pooled @ PooledCounter(counter, _) = self.here(irqs)?;
+        let in_any_state = || Some((counter.id(), counter.reading(event, width)?));
+        pooled.read_if_active(width, batch).or_else(in_any_state)
     }
 
     fn users_of(&self, cpu: Option<CpuId>) -> &Local64 {

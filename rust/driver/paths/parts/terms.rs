@@ -2,7 +2,10 @@
 
 //! Counts a composed or pooled event: the weighted differences of its parts while it is on a CPU.
 
-use super::pool::Entry;
+use super::{
+    pool::{Entry, PooledCounter},
+    small_vec::SmallVec,
+};
 use crate::{
     abstractions::{
         cpu::IrqsOff,
@@ -45,6 +48,8 @@ pub(super) struct Term {
     /// That reading.
     count: Local64,
     waited: Local64,
+    /// The running time that a pooled counter had recorded when the event came onto the CPU.
+    running_before: Local64,
     /// How far the last two readings were apart.
     count_change: Local64,
     wait_change: Local64,
@@ -68,6 +73,7 @@ impl Term {
             counter: Local64::default(),
             count: Local64::default(),
             waited: Local64::default(),
+            running_before: Local64::default(),
             count_change: Local64::default(),
             wait_change: Local64::default(),
             pending_count: Local64::default(),
@@ -78,6 +84,14 @@ impl Term {
     /// The same term, for a task that inherits the event.
     pub(super) fn inherit(&self) -> Self {
         Self::new(self.place.share(), self.core_type, self.weight, self.width)
+    }
+
+    #[inline(always)]
+    fn pooled<'a>(&'a self, irqs: &'a IrqsOff) -> Option<PooledCounter<'a>> {
+        match &self.place {
+            Place::Pool(entry) => entry.here(irqs),
+            Place::Task(_) => None,
+        }
     }
 
     /// Takes a new reading, and returns it with the number of its counter.
@@ -110,10 +124,10 @@ impl Term {
 /// The terms of an event, and what it has yet to pass on to perf's core.
 pub(super) struct Terms {
     /// Those of one core type are adjacent.
-    all: KVec<Term>,
+    all: SmallVec<Term>,
     /// For each core type, the index of its first term and the number of them.
     by_core_type: [(u8, u8); CoreType::ALL.len()],
-    /// Whether it is one pooled counter, with a weight of 1, on each type of core.
+    /// Whether it is one pooled counter, with a weight of 1, on each type of core, and runs even while that waits.
     is_one_pooled_counter: bool,
     /// Whether the event runs only while all of its parts do.
     pub(super) is_all_or_nothing: bool,
@@ -128,19 +142,13 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub(super) fn new(all: KVec<Term>, is_all_or_nothing: bool) -> Self {
-        let mut by_core_type = [(0u8, 0u8); CoreType::ALL.len()];
-        for (index, term) in (0..u8::MAX).zip(&all) {
-            let (first, len) = &mut by_core_type[term.core_type as usize];
-            (*first, *len) = (index.wrapping_sub(*len), len.wrapping_add(1));
-        }
-        let is_plain = |term: &Term| term.weight == 1 && matches!(term.place, Place::Pool(_));
+    #[inline(always)]
+    pub(super) fn new() -> Self {
         Self {
-            is_one_pooled_counter: all.iter().all(is_plain)
-                && by_core_type.iter().all(|&(_, len)| len <= 1),
-            all,
-            by_core_type,
-            is_all_or_nothing,
+            all: SmallVec::new(),
+            by_core_type: Default::default(),
+            is_one_pooled_counter: false,
+            is_all_or_nothing: false,
             read_at: Local64::default(),
             has_waited: Local64::default(),
             deficit: Local64::default(),
@@ -148,6 +156,25 @@ impl Terms {
         }
     }
 
+    /// Prepares an empty one for this many terms.
+    pub(super) fn prepare(&mut self, len: usize, is_all_or_nothing: bool) -> Result {
+        self.is_all_or_nothing = is_all_or_nothing;
+        self.is_one_pooled_counter = !is_all_or_nothing;
+        self.all.reserve(len)
+    }
+
+    pub(super) fn push(&mut self, term: Term) -> Result {
+        let (first, len) = &mut self.by_core_type[term.core_type as usize];
+        self.is_one_pooled_counter &=
+            *len == 0 && term.weight == 1 && matches!(term.place, Place::Pool(_));
+        (*first, *len) = (
+            (self.all.len() as u8).wrapping_sub(*len),
+            len.wrapping_add(1),
+        );
+        self.all.push_within_capacity(term)
+    }
+
+    #[inline(always)]
     pub(super) fn all(&self) -> &[Term] {
         &self.all
     }
@@ -162,62 +189,66 @@ impl Terms {
             .unwrap_or_default()
     }
 
-    /// The one term of a plain pooled event that has a counter on this CPU, and a new reading of it.
+    /// The one term that a plain pooled event has on this CPU, with its counter.
     #[inline(always)]
-    fn read_only_term(
-        &self,
-        irqs: &IrqsOff,
-        batch: Option<u64>,
-    ) -> Option<(&Term, (u64, Reading))> {
+    fn only_term<'a>(&'a self, irqs: &'a IrqsOff) -> Option<(&'a Term, PooledCounter<'a>)> {
         self.is_one_pooled_counter.then_some(())?;
-        for term in &self.all {
-            if let Place::Pool(entry) = &term.place {
-                if let Some(reading) = entry.read_if_active(irqs, term.width, batch) {
-                    return Some((term, reading));
-                }
-            }
-        }
-        None
+        let term = match &self.all {
+            SmallVec::Inline(term) => term.as_ref(),
+            SmallVec::Heap(terms) => terms.iter().find(|term| term.pooled(irqs).is_some()),
+        }?;
+        Some((term, term.pooled(irqs)?))
     }
 
-    /// Does all of [`Self::begin`] for a plain pooled event whose counter is active. It makes no call.
+    /// What the only term has counted until this reading, if it has not waited and nothing is pending.
     #[inline(always)]
-    pub(super) fn begin_fast<D>(
-        &self,
-        irqs: &IrqsOff,
-        event: &Event<D>,
-        batch: Option<u64>,
-    ) -> bool {
-        let Some((term, reading)) = self.read_only_term(irqs, batch) else {
-            return false;
-        };
-        term.record(reading);
+    fn plain_gain(&self, term: &Term, (counter, now): (u64, Reading)) -> Option<u64> {
+        let is_plain = counter == term.counter.get()
+            && now.waited == term.waited.get()
+            && self.has_waited.get() | self.deficit.get() == 0;
+        now.count.checked_sub(term.count.get()).filter(|_| is_plain)
+    }
+
+    /// Does all of [`Self::begin`] for a plain pooled event. Like the next two, it makes no call.
+    #[inline(always)]
+    pub(super) fn begin_fast<D>(&self, irqs: &IrqsOff, event: &Event<D>, batch: u64) -> Option<()> {
+        let (term, counter) = self.only_term(irqs)?;
+        term.running_before.set(counter.recorded_running());
+        term.record(match counter.read_if_active(term.width, Some(batch)) {
+            Some(reading) => reading,
+            None => counter.read_if_waiting(event)?,
+        });
         self.read_at.set(event.recorded_time_enabled());
-        true
+        Some(())
     }
 
-    /// Does all of [`Self::update`] for such an event, if its counter has not waited since the last reading.
+    /// Does all of [`Self::update`] for such an event, if its counter has run ever since the last reading.
     #[inline(always)]
-    pub(super) fn update_fast<D>(
+    pub(super) fn update_fast<D>(&self, irqs: &IrqsOff, event: &Event<D>) -> Option<()> {
+        let (term, counter) = self.only_term(irqs)?;
+        let gain = self.plain_gain(term, counter.read_if_active(term.width, None)?)?;
+        event.count().add(gain);
+        term.count.add(gain);
+        self.read_at.set(event.recorded_time_enabled());
+        Some(())
+    }
+
+    /// Does the last update of such an event before it leaves the CPU, if its counter has only run or only waited.
+    #[inline(always)]
+    pub(super) fn end_fast<D>(
         &self,
-        irqs: &IrqsOff,
+        irqs: &mut IrqsOff,
         event: &Event<D>,
-        batch: Option<u64>,
-    ) -> bool {
-        let Some((term, (counter, now))) = self.read_only_term(irqs, batch) else {
-            return false;
-        };
-        let is_steady = counter == term.counter.get() && now.waited == term.waited.get();
-        let gain = now.count.checked_sub(term.count.get());
-        match gain {
-            Some(gain) if is_steady && self.has_waited.get() | self.deficit.get() == 0 => {
-                event.count().add(gain);
-                term.count.set(now.count);
-                self.read_at.set(event.recorded_time_enabled());
-                true
-            }
-            _ => false,
+        batch: u64,
+    ) -> Option<()> {
+        let (term, counter) = self.only_term(irqs)?;
+        if let Some(reading) = counter.read_if_active(term.width, Some(batch)) {
+            event.count().add(self.plain_gain(term, reading)?);
+            return Some(());
         }
+        counter
+            .has_only_waited(term.counter.get(), term.running_before.get())
+            .then(|| event.deduct_time_since(irqs, self.read_at.get()))
     }
 
     /// Takes the readings that the event counts from. Returns whether all of its parts are there.

@@ -151,7 +151,7 @@ impl Pmu for SoftwarePmu {
             None => self.open(event)?,
         };
         event.prepare_samples();
-        Ok(Opened::Here(data))
+        Ok(Opened::Here(KBox::new(data, GFP_KERNEL)?))
     }
 
     #[inline]
