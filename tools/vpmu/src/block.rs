@@ -30,6 +30,7 @@ pub(crate) enum Hook {
     Wrmsr,
     Rdpmc,
     Halt,
+    Pause,
     /// `int3`, which Linux puts over an instruction while it patches it.
     Breakpoint,
     /// TCG treats these two as no-ops and reports no access, so the plugin finds the address.
@@ -50,6 +51,7 @@ pub(crate) struct Instruction {
 }
 
 /// Instructions that run in sequence, and start in one page.
+#[repr(align(16))]
 pub(crate) struct Block {
     /// Stands for the physical address: the same code has the same one in every process.
     pub(crate) address: u64,
@@ -171,6 +173,7 @@ fn hook(decoded: &iced_x86::Instruction, ring: Ring) -> Option<Hook> {
         (Mnemonic::Rdmsr, Ring::Kernel) => Hook::Rdmsr,
         (Mnemonic::Wrmsr, Ring::Kernel) => Hook::Wrmsr,
         (Mnemonic::Hlt, Ring::Kernel) => Hook::Halt,
+        (Mnemonic::Pause, Ring::Kernel) => Hook::Pause,
         (Mnemonic::Int3, Ring::Kernel) => Hook::Breakpoint,
         (Mnemonic::Prefetcht0 | Mnemonic::Prefetch, Ring::User) => prefetch(Access::PrefetchT0),
         (Mnemonic::Prefetcht1 | Mnemonic::Prefetcht2, Ring::User) => {

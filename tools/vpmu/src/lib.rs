@@ -5,11 +5,13 @@
 //! [`block`] decodes the guest's code once. As it runs, each [`vcpu`] adds what happened to a tally
 //! of [`signal`]s, with the help of a [`model`] of the caches and the branch predictor. The [`pmu`]
 //! turns register values into sums over those tallies, by the vendors' tables in [`events`].
-//! [`qemu`] and [`sys`] hold all of the unsafe code.
+//! [`qemu`], [`sys`] and [`block_ref`] hold all of the unsafe code.
 
 #![deny(unsafe_code)]
 
 mod block;
+#[allow(unsafe_code)]
+mod block_ref;
 mod events;
 mod guest;
 mod journal;

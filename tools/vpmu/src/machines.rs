@@ -149,6 +149,25 @@ const DARKMONT: intel::Model = intel::Model {
     ..COUGAR_COVE
 };
 
+const LION_COVE: intel::Model = intel::Model {
+    core_type: 0x4000_0003,
+    catalogue: &intel_cove::LION_COVE,
+    ..COUGAR_COVE
+};
+
+const SKYMONT: intel::Model = intel::Model {
+    core_type: 0x2000_0003,
+    catalogue: &intel_atom::CRESTMONT_AND_SKYMONT,
+    ..DARKMONT
+};
+
+const CRESTMONT: intel::Model = intel::Model {
+    core_type: 0x2000_0002,
+    fixed: 0b111,
+    slots: 6,
+    ..SKYMONT
+};
+
 const K10: amd::Model = amd::Model {
     extended: false,
     merge: false,
@@ -174,6 +193,10 @@ const ZEN4: amd::Model = amd::Model {
 const fn machine(name: &'static str, kind: Kind) -> Machine {
     Machine { name, kind }
 }
+
+/// Arrow Lake H. It has too few events to be one of [`MACHINES`].
+pub(crate) static THREE_CORE_TYPES: Machine =
+    machine("arrowlake-h", Kind::Intel(&[LION_COVE, SKYMONT, CRESTMONT]));
 
 /// The first is the default.
 pub(crate) static MACHINES: &[Machine] = &[

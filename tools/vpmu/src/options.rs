@@ -3,7 +3,7 @@
 //! The plugin's `NAME=VALUE` arguments.
 
 use crate::journal::Journal;
-use crate::machines::{Machine, MACHINES};
+use crate::machines::{Machine, MACHINES, THREE_CORE_TYPES};
 use crate::pmu::{Fault, Pmu};
 use crate::signal::Tally;
 use std::sync::Arc;
@@ -17,6 +17,8 @@ pub(crate) struct Options {
     pub(crate) tsx_force_abort: bool,
     /// Whether CPUID states the clocks' frequency.
     pub(crate) crystal: bool,
+    /// Whether each vCPU has a thread of its own.
+    pub(crate) parallel: bool,
     pub(crate) log: Journal,
     pub(crate) violations: Journal,
 }
@@ -45,9 +47,11 @@ impl Options {
             firmware: false,
             tsx_force_abort: false,
             crystal: false,
+            parallel: false,
             log: Journal::default(),
             violations: Journal::default(),
         };
+        let mut has_three_core_types = false;
         for argument in arguments {
             let (name, value) = argument.split_once('=').unwrap_or((argument, "on"));
             let (name, value) = (name.trim().to_lowercase(), value.trim());
@@ -62,12 +66,14 @@ impl Options {
                 }
                 "firmware" => options.firmware = switch()?,
                 "tsx-force-abort" => options.tsx_force_abort = switch()?,
+                "three-core-types" => has_three_core_types = switch()?,
                 "crystal" => options.crystal = switch()?,
+                "parallel" => options.parallel = switch()?,
                 "log" => options.log = Journal::open(value)?,
                 "violations" => options.violations = Journal::open(value)?,
                 _ => {
                     return Err(format!(
-                        "there is no option '{name}'; use hypervisor, fault, firmware or tsx-force-abort"
+                        "there is no option '{name}'; use hypervisor, fault, firmware, tsx-force-abort or three-core-types"
                     ))
                 }
             }
@@ -78,6 +84,12 @@ impl Options {
         }
         if options.fault == Some(Fault::Filtered) && options.machine.name == "prescott" {
             return Err("prescott has no event selects to filter".into());
+        }
+        if has_three_core_types {
+            if options.machine.name != "pantherlake" {
+                return Err("only pantherlake has three-core-types".into());
+            }
+            options.machine = &THREE_CORE_TYPES;
         }
         Ok(options)
     }

@@ -7,13 +7,15 @@
 //! all translations are gone.
 
 use crate::block::{Block, Hook};
+use crate::block_ref::BlockRef;
 use crate::guest::{Guest, Register};
 use crate::options::Options;
 use crate::signal::Ring;
 use crate::sys::{self, Array, Opaque};
 use crate::vcpu::Vcpu;
 use iced_x86::InstructionInfoFactory;
-use std::cell::{Cell, RefCell, UnsafeCell};
+use std::arch::asm;
+use std::cell::{RefCell, UnsafeCell};
 use std::ffi::{c_char, c_int, c_uint, CStr};
 use std::ptr::{self, null_mut};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -23,6 +25,8 @@ const MAX_INSTRUCTION_LENGTH: usize = 15;
 const CR0_PE: u64 = 1;
 
 struct Plugin {
+    /// See [`find_current_cpu`].
+    current_cpu: usize,
     vcpus: Box<[UnsafeCell<Vcpu>]>,
     /// The address of each vCPU's `CPUState`.
     identities: Box<[AtomicUsize]>,
@@ -34,21 +38,11 @@ struct Plugin {
 // overlaps.
 unsafe impl Sync for Plugin {}
 
-/// What a thread knows of the vCPU that it is running.
-#[derive(Clone, Copy)]
-struct Running {
-    /// This thread's instance of QEMU's `current_cpu`.
-    current_cpu: *const usize,
-    identity: usize,
-    vcpu: *mut Vcpu,
-}
-
 static PLUGIN: OnceLock<Plugin> = OnceLock::new();
 /// The handles of [`Register::NAMES`], which are the same for every vCPU.
 static HANDLES: OnceLock<[usize; Register::NAMES.len()]> = OnceLock::new();
 
 thread_local! {
-    static RUNNING: Cell<Running> = const { Cell::new(Running { current_cpu: &0, identity: usize::MAX, vcpu: null_mut() }) };
     // SAFETY: QEMU links GLib, and the function has no precondition.
     static BUFFER: *mut Array<u8> = unsafe { sys::g_byte_array_new() };
     static DECODER_INFO: RefCell<InstructionInfoFactory> = RefCell::new(InstructionInfoFactory::new());
@@ -58,10 +52,31 @@ fn plugin() -> &'static Plugin {
     PLUGIN.get().expect("callbacks follow installation")
 }
 
-/// The address of this thread's `current_cpu`, or null.
-fn find_current_cpu() -> *const usize {
-    // SAFETY: The null handle searches the whole process, and the name is a C string.
-    unsafe { sys::dlsym(null_mut(), c"current_cpu".as_ptr()).cast() }
+/// How far QEMU's `current_cpu` is from the thread pointer, if QEMU exports it.
+///
+/// That is the same in every thread, since the variable is the program's own. A thread-local of a library would cost a call.
+fn find_current_cpu() -> Option<usize> {
+    let thread: usize;
+    // SAFETY: By the x86-64 ABI, the thread pointer points to itself. The null handle searches the whole process, and
+    // the name is a C string.
+    let variable = unsafe {
+        asm!("mov {}, fs:0", out(reg) thread, options(nostack, pure, readonly, preserves_flags));
+        sys::dlsym(null_mut(), c"current_cpu".as_ptr())
+    };
+    (!variable.is_null()).then(|| variable.addr().wrapping_sub(thread))
+}
+
+impl Plugin {
+    /// The address of the `CPUState` that this thread is running.
+    #[inline]
+    fn current_cpu(&self) -> usize {
+        let identity;
+        // SAFETY: Every thread has the variable at this offset.
+        unsafe {
+            asm!("mov {}, fs:[{}]", out(reg) identity, in(reg) self.current_cpu, options(nostack, readonly, preserves_flags))
+        };
+        identity
+    }
 }
 
 /// The state of the vCPU that is running.
@@ -74,38 +89,13 @@ fn find_current_cpu() -> *const usize {
 /// The caller must be a callback of a vCPU, and call this once.
 #[inline]
 unsafe fn running_vcpu<'a>() -> &'a mut Vcpu {
-    let known = RUNNING.get();
-    // SAFETY: `current_cpu` is a constant or lives as long as this thread. No other callback of the
-    // vCPU is running, so nothing else refers to its state.
-    unsafe {
-        &mut *if *known.current_cpu == known.identity {
-            known.vcpu
-        } else {
-            switch_vcpu(known)
-        }
-    }
-}
-
-#[cold]
-fn switch_vcpu(known: Running) -> *mut Vcpu {
-    let current_cpu = if known.vcpu.is_null() {
-        find_current_cpu()
-    } else {
-        known.current_cpu
-    };
-    // SAFETY: Installation found the variable, and this thread's lives as long as the thread.
-    let identity = unsafe { *current_cpu };
-    let index = plugin()
-        .identities
-        .iter()
-        .position(|each| each.load(Relaxed) == identity);
-    let vcpu = plugin().vcpus[index.expect("a vCPU is initialised before it runs")].get();
-    RUNNING.set(Running {
-        current_cpu,
-        identity,
-        vcpu,
-    });
-    vcpu
+    let (plugin, identity) = (plugin(), plugin().current_cpu());
+    let mut vcpus = plugin.identities.iter().zip(&plugin.vcpus);
+    let (_, vcpu) = vcpus
+        .find(|(each, _)| each.load(Relaxed) == identity)
+        .expect("a vCPU is initialised before it runs");
+    // SAFETY: No other callback of the vCPU is running, so nothing else refers to its state.
+    unsafe { &mut *vcpu.get() }
 }
 
 /// The vCPU of the running callback.
@@ -189,8 +179,8 @@ impl Guest for Current {
 }
 
 unsafe extern "C" fn on_vcpu_init(index: c_uint, _: Opaque) {
-    // SAFETY: Installation found the variable. QEMU sets it for this callback, whose index is true.
-    plugin().identities[index as usize].store(unsafe { *find_current_cpu() }, Relaxed);
+    // QEMU sets `current_cpu` for this callback, whose index is true.
+    plugin().identities[index as usize].store(plugin().current_cpu(), Relaxed);
     HANDLES.get_or_init(|| {
         // SAFETY: This callback has a current vCPU. QEMU returns an array of `len` descriptors with
         // C strings for names, which is ours to free.
@@ -266,7 +256,7 @@ unsafe fn instrument(tb: Opaque, address: u64, ring: Ring) {
             tb,
             on_block,
             sys::CB_RW_REGS,
-            Arc::as_ptr(&block) as Opaque,
+            ptr::without_provenance_mut(BlockRef::new(&*Arc::as_ptr(&block)).into_raw()),
         );
         if block.may_branch_into_itself {
             sys::qemu_plugin_register_vcpu_insn_exec_cb(
@@ -314,7 +304,7 @@ unsafe extern "C" fn on_real_mode(_: c_uint, _: Opaque) {
 unsafe extern "C" fn on_block(_: c_uint, block: Opaque) {
     // SAFETY: This is a callback of a vCPU. The data is a block, which `on_flush` keeps for as long
     // as a translation or a vCPU refers to it.
-    let (vcpu, block) = unsafe { (running_vcpu(), &*block.cast::<Block>()) };
+    let (vcpu, block) = unsafe { (running_vcpu(), BlockRef::from_raw(block.addr())) };
     // INVARIANT: Registered with `CB_RW_REGS`.
     vcpu.enter(block, &Current(()));
 }
@@ -384,10 +374,11 @@ unsafe extern "C" fn qemu_plugin_install(
         // SAFETY: The caller vouches for the arguments.
         .map(|index| unsafe { CStr::from_ptr(*argv.add(index)) }.to_string_lossy())
         .collect();
+    let Some(current_cpu) = find_current_cpu() else {
+        eprintln!("vpmu: this QEMU does not export current_cpu; use one built with modules");
+        return 1;
+    };
     let options = match info.version {
-        _ if find_current_cpu().is_null() => {
-            Err("this QEMU does not export current_cpu; use one built with modules".into())
-        }
         sys::API_VERSION => Options::parse(arguments.iter().map(AsRef::as_ref)),
         other => Err(format!(
             "this QEMU has plugin API {other}; use QEMU 11.1, which has {}",
@@ -403,6 +394,7 @@ unsafe extern "C" fn qemu_plugin_install(
     };
     let count = info.max_vcpus as usize;
     PLUGIN.get_or_init(|| Plugin {
+        current_cpu,
         vcpus: Vcpu::all(options, count).map(UnsafeCell::new).collect(),
         identities: (0..count).map(|_| AtomicUsize::default()).collect(),
         blocks: Mutex::default(),

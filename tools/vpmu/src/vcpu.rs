@@ -6,6 +6,7 @@
 //! where its branch went.
 
 use crate::block::{page_offset, Block, Hook, Instruction, PAGE_SIZE};
+use crate::block_ref::BlockRef;
 use crate::guest::{Guest, Register, EFLAGS_IF};
 use crate::model::{Memory, Predictor, Stall, LINE_SIZE};
 use crate::options::Options;
@@ -15,11 +16,15 @@ use crate::signal::{
     INSTRUCTIONS, INTERRUPTS, MASKED_CYCLES, PENDING_CYCLES, SPLIT_LOADS, VECTOR,
 };
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 /// The most cycles between two looks at the PMU, which the sibling thread may have changed.
 const POLL_PERIOD: u64 = 1 << 14;
 /// The masked blocks between two looks at the APIC, each of which takes QEMU's big lock.
 const PENDING_PERIOD: u8 = 16;
+/// After this many `pause`s a vCPU sleeps for a moment, since the one that it waits for may need its core of the host.
+const PAUSE_WINDOW: u32 = 64;
+const PAUSE_SLEEP: Duration = Duration::from_micros(20);
 
 /// What the interrupt flag and the APIC said when the current block began.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +36,7 @@ struct Masking {
 
 #[repr(align(128))]
 pub(crate) struct Vcpu {
-    block: Option<&'static Block>,
+    block: Option<BlockRef>,
     /// How many of the block's instructions are in the tally.
     retired: usize,
     /// The block may branch into itself, and its branch has started.
@@ -52,6 +57,8 @@ pub(crate) struct Vcpu {
     faulting: bool,
     /// Nothing has run since the last reset.
     fresh: bool,
+    /// How many `pause`s it has run, if it has a thread of its own.
+    pauses: Option<u32>,
     memory: Memory,
     /// One for each ring, so that interrupts leave a program's predictions alone.
     predictors: [Predictor; 2],
@@ -79,6 +86,7 @@ impl Vcpu {
                     masking: Masking::default(),
                     faulting: false,
                     fresh: false,
+                    pauses: options.parallel.then_some(0),
                     memory: Memory::default(),
                     predictors: Default::default(),
                     port: Port::new(options, cpu, pmu.clone()),
@@ -88,7 +96,7 @@ impl Vcpu {
 
     pub(crate) fn is_in(&self, block: &Block) -> bool {
         self.block
-            .is_some_and(|current| std::ptr::eq(current, block))
+            .is_some_and(|current| std::ptr::eq(current.get(), block))
     }
 
     /// The vCPU runs real-mode code, so it has been through a reset or an INIT.
@@ -102,9 +110,32 @@ impl Vcpu {
 
     /// `block` starts.
     #[inline]
-    pub(crate) fn enter(&mut self, block: &'static Block, guest: &impl Guest) {
+    pub(crate) fn enter(&mut self, block: BlockRef, guest: &impl Guest) {
+        if self.enter_fast(block).is_none() {
+            self.enter_slowly(block, guest);
+        }
+    }
+
+    /// Does all of [`Self::enter_slowly`] where one short block of the kernel's has run to its end, and another starts.
+    #[inline]
+    fn enter_fast(&mut self, block: BlockRef) -> Option<()> {
+        let previous = self.block?;
+        let length = block.short_length().and(previous.short_length())?;
+        let is_plain = self.sequel.is_none()
+            && self.retired == 0
+            && self.kernel_detail == 0
+            && self.budget > length as i64
+            && (self.at_branch || !previous.may_contain(block));
+        is_plain.then(|| {
+            self.spend(Ring::Kernel, Signal::of(INSTRUCTIONS), length as u64);
+            (self.block, self.at_branch) = (Some(block), false);
+        })
+    }
+
+    #[inline(never)]
+    fn enter_slowly(&mut self, block: BlockRef, guest: &impl Guest) {
         self.finish_instruction(guest);
-        let previous = self.block.replace(block);
+        let (previous, block) = (self.block.replace(block).map(BlockRef::get), block.get());
         if let Some(previous) = previous {
             self.leave(
                 previous,
@@ -130,7 +161,7 @@ impl Vcpu {
     /// The hooked instruction at `index` is about to run. Returns where to go on, if it must not.
     pub(crate) fn run_hook(&mut self, index: usize, guest: &impl Guest) -> Option<u64> {
         self.finish_instruction(guest);
-        let block = self.block?;
+        let block = self.block?.get();
         let instruction = &block.instructions[index];
         let hook = instruction.hook.as_deref()?;
         self.retire(block, index);
@@ -154,6 +185,13 @@ impl Vcpu {
                 return Some(address());
             }
             Hook::Halt | Hook::Breakpoint => {}
+            Hook::Pause => {
+                let pauses = self.pauses.as_mut()?;
+                *pauses = (*pauses + 1) % PAUSE_WINDOW;
+                if *pauses == 0 {
+                    std::thread::sleep(PAUSE_SLEEP);
+                }
+            }
             Hook::Prefetch(access, decoded) => self.translate_and_use(
                 *access,
                 operand_address(decoded, page(), guest)? / LINE_SIZE,
@@ -192,7 +230,7 @@ impl Vcpu {
     pub(crate) fn interrupt(&mut self, from: u64, guest: &impl Guest) {
         self.finish_instruction(guest);
         let faulted = std::mem::take(&mut self.faulting);
-        if let Some(block) = self.block.take() {
+        if let Some(block) = self.block.take().map(BlockRef::get) {
             // A near branch that faults on its own operand has not retired. One whose target cannot
             // be fetched has, and so has a software interrupt.
             let unfinished =

@@ -183,6 +183,12 @@ pub(crate) const GRACEMONT_OFFCORE: Offcore = Offcore {
     ..GOLDEN_COVE_OFFCORE
 };
 
+/// Only the architectural events and conditional branches.
+pub(crate) const CRESTMONT_AND_SKYMONT: Catalogue = Catalogue {
+    events: &[&[exact(0xc4, 0x7e, CONDITIONAL)], ARCHITECTURAL], // BR_INST_RETIRED.COND
+    constraints: &[],
+};
+
 pub(crate) const DARKMONT: Catalogue = Catalogue {
     events: &[
         &[

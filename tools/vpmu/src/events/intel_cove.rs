@@ -102,6 +102,15 @@ pub(super) const PANTHER_LAKE_BRANCHES: Bits = &[
     (0x80, JUMP),
 ];
 
+/// Only the architectural events and conditional branches, which are taken backward, taken forward or not taken.
+pub(crate) const LION_COVE: Catalogue = Catalogue {
+    events: &[
+        &[bits(0xc4, &[(0x101, COND_TAKEN), (0x10, NOT_TAKEN)])], // BR_INST_RETIRED
+        ARCHITECTURAL,
+    ],
+    constraints: &[],
+};
+
 pub(crate) const COUGAR_COVE: Catalogue = Catalogue {
     events: &[
         &[

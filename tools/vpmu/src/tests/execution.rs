@@ -4,6 +4,7 @@
 
 use super::options;
 use crate::block::{Block, Hook};
+use crate::block_ref::BlockRef;
 use crate::guest::{Guest, Register};
 use crate::signal::{Ring::*, *};
 use crate::vcpu::Vcpu;
@@ -92,7 +93,7 @@ impl Cpu {
 
     fn start(&mut self, block: &'static Block) {
         self.guest.set(Register::RIP, block.address);
-        self.vcpu.enter(block, &self.guest);
+        self.vcpu.enter(BlockRef::new(block), &self.guest);
     }
 
     fn fault(&mut self, at: u64) {
@@ -145,6 +146,39 @@ fn a_branch_into_its_block_is_told_from_a_restart() {
         cpu.run(rest);
     });
     assert_eq!((twice_round, restarted), (7, 4));
+}
+
+/// Short blocks of the kernel's take a path of their own, which sees only the low bits of an address.
+#[test]
+fn kernel_blocks_retire_as_user_blocks_do() {
+    let retired = |work: &dyn Fn(&mut Cpu)| {
+        let mut cpu = Cpu::new("skylake", 0x42_00c0);
+        let (first, second) = (cpu.count(), cpu.count());
+        work(&mut cpu);
+        cpu.count() - second - (second - first)
+    };
+    let (whole, rest) = (
+        block(0x1000, Kernel, LOOP),
+        block(0x1001, Kernel, &LOOP[1..]),
+    );
+    let (alias, long) = (
+        block(0x1401, Kernel, &[NOP]),
+        block(0x2100, Kernel, &[NOP; 16]),
+    );
+    assert_eq!(
+        retired(&|cpu| [whole, rest].into_iter().for_each(|block| cpu.run(block))),
+        7
+    );
+    assert_eq!(
+        retired(&|cpu| [whole, rest].into_iter().for_each(|block| cpu.start(block))),
+        4
+    );
+    assert_eq!(
+        retired(&|cpu| [whole, alias, long]
+            .into_iter()
+            .for_each(|block| cpu.start(block))),
+        21
+    );
 }
 
 #[test]
