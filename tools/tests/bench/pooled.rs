@@ -82,6 +82,32 @@ fn table(
     Ok(())
 }
 
+/// The switch with too many events, of which the pool takes the first `pooled`.
+fn while_rotating(report: &mut Report, events: &[Event], pooled: usize) -> Result<()> {
+    let title =
+        "Pooled: cgroup switch while too many events rotate, the mean added to one with no event";
+    if !report.section(title, "kernel") {
+        return Ok(());
+    }
+    // Enough trips for each event to come round several times.
+    let rotating = |events: &[Event]| op::alternate_cgroups(10_000, events, events);
+    let bare = rotating(&[])?;
+    let (kernel, ours) = both(&rotating, events)?;
+    report.row(
+        events.len(),
+        kernel.above(bare),
+        ours.above(bare),
+        &[Work(1.25)],
+    );
+
+    // No pool can cost less than its counters, with events of a PMU that does nothing.
+    let (pooled, shared) = events.split_at(pooled);
+    let _counters = op::start(&on(events::kernels(), pooled)?, harness::Target::Cpu(CPU))?;
+    let floor = rotating(&[on("floor", pooled)?, on(events::kernels(), shared)?].concat())?;
+    report.row("the floor", kernel.above(bare), floor.above(bare), &[]);
+    Ok(())
+}
+
 pub(crate) fn run(report: &mut Report) -> Result<()> {
     let _watchdog = stock()?;
     let mut events = Events::find()?;
@@ -121,13 +147,13 @@ pub(crate) fn run(report: &mut Report) -> Result<()> {
         one_more.context("no counters")?,
         (twice.len().to_string(), twice),
     ];
-    let rotating = |events: &[Event]| op::alternate_cgroups(2000, events, events);
-    table(
+    let takes = sets(&events, 1)
+        .into_iter()
+        .rfind(|(label, _)| !label.contains("fixed"));
+    while_rotating(
         report,
-        "Pooled: cgroup switch while too many events rotate, the mean added to one with no event",
-        &too_many[1..],
-        (both_added, &rotating),
-        |_, _| vec![Work(1.25)],
+        &too_many[1].1,
+        takes.context("no counters")?.1.len(),
     )?;
     let title =
         "Pooled: cgroup switch with more events than the pool takes, added to one with no event";
