@@ -35,6 +35,7 @@ guest() {
 	*+frozen) options+=(--vpmu fault=frozen) ;;
 	*+filtered) options+=(--vpmu fault=filtered) ;;
 	*+unknown) options+=(--cpuid model=229) ;;
+	*+lowpower) options+=(--cpus 4 --cpuid model=197 --vpmu three-core-types=on) ;;
 	*+load) options+=(--cpus 4) ;;
 	*+suspend) options+=(--wake) ;;
 	# One test brings the other two CPUs online.
@@ -71,6 +72,13 @@ first_run() {
 	done
 }
 
+# A guest that falls silent fails soon, with its state.
+silent_guest() {
+	local said
+	! said=$(timeout 1m scripts/vm --no-build --cpu no-pmu --max-silence 2 -- 'sleep 1000' 2>&1) || return
+	grep 'VM status: running' <<< "$said" && grep 'the guest hung' <<< "$said"
+}
+
 for boot in prescott+starved skylake+load alderlake+load prescott+load alderlake skylake zen4 prescott+alone zen4+suspend no-pmu; do
 	suite stress debug-$boot guest_on_debug_kernel $boot
 done
@@ -101,13 +109,14 @@ suite test,stress prescott+alone guest_with_matrix_log
 # One boot keeps the mitigations and the read-only kernel text that the others turn off.
 suite test skylake+vm guest skylake+vm --stock
 suite test,stress skylake+alone guest skylake+alone
-for boot in zen4+suspend zen4+frozen skylake+filtered skylake+faulting alderlake+unknown skylake+tsx; do
+for boot in zen4+suspend zen4+frozen skylake+filtered skylake+faulting alderlake+unknown pantherlake+lowpower skylake+tsx; do
 	suite test $boot guest $boot
 done
 for boot in zen4+alone nehalem+deaf skylake+suspend alderlake+suspend zen4+filtered; do
 	suite stress $boot guest $boot
 done
 suite test first-run first_run
+suite test silent-guest silent_guest
 
 suite check,test make-stops lab scripts/testing/install/stops
 suite check,test clippy-module lab scripts/testing/lint clippy-module

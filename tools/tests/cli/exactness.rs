@@ -38,6 +38,11 @@ pub(crate) fn a_wait_in_a_child_is_marked() -> Outcome {
         only_whole_counts_are_exact(&stat(&format!("-e {events} {command}"))?, SHORT)?;
     }
 
+    // Here the first events have a counter for all of the shell's life. A rotation takes it in the child, for good.
+    const ROTATED: u64 = 3_000_000;
+    let command = format!("sh -c 'genpmu-cli-tests spin {ROTATED} 1; true'");
+    only_whole_counts_are_exact(&stat(&format!("-e {events} {command}"))?, ROTATED)?;
+
     let process = Child::stopped(|| {
         let _ = thread::spawn(|| workload::spin(SHORT)).join();
         Ok(())

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 
-//! A BPF program that reads a counter from inside the NMI handler.
+//! A BPF program that reads a counter from inside an interrupt.
 
 use anyhow::{Context, Result};
 use harness::Counter;
 use nix::{errno::Errno, libc};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
+use std::{
+    ffi::CStr,
+    os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
+};
 
 const MAP_CREATE: u32 = 0;
 const MAP_LOOKUP_ELEM: u32 = 1;
@@ -18,14 +21,14 @@ const MAP_TYPE_PERF_EVENT_ARRAY: u32 = 4;
 const PROG_TYPE_RAW_TRACEPOINT: u32 = 17;
 const FUNC_PERF_EVENT_READ: u32 = 22;
 
-/// Reads one counter in each NMI on the counter's CPU, and keeps the last value.
-pub(crate) struct NmiReader {
+/// Reads one counter at each hit of a tracepoint on the counter's CPU, and keeps the last value.
+pub(crate) struct TracepointReader {
     last: OwnedFd,
     _held: [OwnedFd; 2],
 }
 
-impl NmiReader {
-    pub(crate) fn attach(counter: &Counter) -> Result<Self> {
+impl TracepointReader {
+    pub(crate) fn attach(counter: &Counter, tracepoint: &CStr) -> Result<Self> {
         let fd = |fd: &dyn AsFd| fd.as_fd().as_raw_fd() as u32;
         // Each `bpf_attr` below is given as its 64-bit words.
         let map = |kind, value_size| {
@@ -56,7 +59,7 @@ impl NmiReader {
         let header = pair(PROG_TYPE_RAW_TRACEPOINT, code.len() as u32);
         // SAFETY: The code has the length in the header, and the licence is a C string.
         let program = unsafe { create(PROG_LOAD, &[header, address(&code), address(c"GPL")]) }?;
-        let attr = [address(c"nmi_handler"), fd(&program).into()];
+        let attr = [address(tracepoint), fd(&program).into()];
         // SAFETY: The name is a C string.
         let link = unsafe { create(RAW_TRACEPOINT_OPEN, &attr) }?;
         Ok(Self {

@@ -58,6 +58,8 @@ pub(crate) enum Twist {
     Filtered,
     /// The hybrid has a model number that the kernel does not know.
     Unknown,
+    /// The hybrid is Arrow Lake H, with four CPUs. CPU 2 is a low-power core.
+    LowPower,
     /// TSX takes counter 3.
     Tsx,
     /// Four CPUs run in parallel, for the tests that race.
@@ -124,6 +126,7 @@ impl Guest {
                 "frozen" => Twist::Frozen,
                 "filtered" => Twist::Filtered,
                 "unknown" => Twist::Unknown,
+                "lowpower" => Twist::LowPower,
                 "load" => Twist::Load,
                 "suspend" => Twist::Suspend,
                 "starved" => Twist::Starved,
@@ -371,6 +374,7 @@ pub(crate) fn anywhere(guest: &Guest) -> bool {
         Twist::Tsx
             | Twist::Filtered
             | Twist::Unknown
+            | Twist::LowPower
             | Twist::Load
             | Twist::Suspend
             | Twist::Starved

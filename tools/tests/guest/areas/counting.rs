@@ -3,7 +3,7 @@
 //! Hardware events count the truth, by known loops, the lab port and the kernel's driver.
 
 use crate::{
-    bpf::NmiReader,
+    bpf::TracepointReader,
     check::{await_ticks, bracket, errno, is_exact, loop_constant, undisturbed, within, TURNS},
     guest::{beside_driver, when_direct, with_pmu, Guest, Length, BOTH, DEFAULT, DIRECT},
     irq::Neighbour,
@@ -296,7 +296,7 @@ fn wraps(
 fn reads_from_an_nmi(guest: &Guest) -> Result<()> {
     let neighbour = Neighbour::new()?;
     let counter = guest.instructions()?.open(Target::Cpu(guest.cpu))?;
-    let reader = NmiReader::attach(&counter)?;
+    let reader = TracepointReader::attach(&counter, c"nmi_handler")?;
     let truth = || Ok([Total::UserInstructions.get()]);
     let [range] = bracket(&counter, truth, || {
         spin(TURNS);

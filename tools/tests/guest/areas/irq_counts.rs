@@ -3,7 +3,8 @@
 //! Counts of the interrupts that are hard to count, and of softirqs.
 
 use crate::{
-    check::{bracket, refused, within, Skip},
+    bpf::TracepointReader,
+    check::{await_ticks, bracket, refused, within, Skip},
     guest::{software, Guest, Twist, DEFAULT},
     irq::{self, group_of, is_probed, values, Neighbour},
     irq_source::*,
@@ -21,6 +22,7 @@ use std::{path::Path, thread, time::Duration};
 
 crate::tests! {
     no_count_falls: DEFAULT, |guest| is_probed(guest) || guest.twist == Twist::Load;
+    no_count_dips_inside_an_interrupt: DEFAULT, is_probed;
     a_demultiplexed_interrupt_counts_once: DEFAULT, is_probed;
     a_demultiplexer_may_come_later: DEFAULT, is_probed;
     a_line_follows_its_number: DEFAULT, is_probed;
@@ -62,6 +64,23 @@ fn no_count_falls(guest: &Guest) -> Result<()> {
             last = value;
         }
     }
+    Ok(())
+}
+
+/// BPF reads `:k` after genpmu's probe has seen an interrupt of user mode, and before the kernel has counted it.
+fn no_count_dips_inside_an_interrupt(guest: &Guest) -> Result<()> {
+    let counter = software("sw-interrupts-timer", "k")?.start(Target::Cpu(guest.cpu))?;
+    let reader = TracepointReader::attach(&counter, c"local_timer_entry")?;
+    for _ in 0..5 {
+        thread::sleep(Duration::from_millis(1));
+        let (before, interrupts) = (counter.read()?.value, Total::UserInterrupts.get());
+        while Total::UserInterrupts.get() < interrupts + 2 {}
+        let inside = reader.last()?;
+        within("the count", inside, before.max(1)..=counter.read()?.value)?;
+    }
+    // BPF lets go of the event after a grace period.
+    drop((reader, counter));
+    await_ticks();
     Ok(())
 }
 

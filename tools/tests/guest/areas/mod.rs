@@ -16,6 +16,7 @@ mod irq_counts;
 mod irq_samples;
 mod irq_time;
 mod load;
+mod low_power;
 mod names;
 mod neighbours;
 mod netburst;
@@ -38,6 +39,7 @@ pub(crate) const ALL: &[&[crate::Test]] = &[
     scheduling::TESTS,
     netburst::TESTS,
     hybrid::TESTS,
+    low_power::TESTS,
     composed::TESTS,
     pool::TESTS,
     interrupts::TESTS,

@@ -5,16 +5,16 @@
 use crate::{
     check::{is_exact, refused, refused_for, within, TURNS},
     commands::{output, shell},
-    guest::{software, Guest, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
+    guest::{software, Guest, Length, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
 };
 use anyhow::{ensure, Context, Result};
 use harness::{
     abi,
     lab::Total,
     sysfs::{self, Setting, NMI_WATCHDOG},
-    task,
+    task::{self, Child},
     workload::{spin, Churn, SPIN_INSTRUCTIONS},
-    Event, Target,
+    Cgroup, Event, Target,
 };
 use nix::errno::Errno;
 use std::{thread, time::Duration};
@@ -28,6 +28,8 @@ crate::tests! {
     a_short_attr_cannot_name_an_event: UNLOADED, |guest| guest.is_once(&["nehalem", "alderlake"]);
     a_sampler_joins_a_counting_leader: DIRECT, |guest| guest.is(&["skylake", "zen4"]);
     a_steady_cpu_is_left_alone: DIRECT, |guest| guest.is(&["skylake"]);
+    // The debug kernel has no cpusets.
+    an_isolated_cpu_is_left_alone: DIRECT, |guest| guest.is(&["skylake"]) && guest.length != Length::Debug;
 }
 
 fn filtered_events_are_not_offered(guest: &Guest) -> Result<()> {
@@ -177,8 +179,8 @@ fn a_sampler_joins_a_counting_leader(guest: &Guest) -> Result<()> {
     is_exact(&group[0])
 }
 
-/// 48 bits last for hours, so a CPU whose events never change needs no timer each second.
-fn a_steady_cpu_is_left_alone(guest: &Guest) -> Result<()> {
+/// How many of the module's timers expire on a CPU during `work`.
+fn timers_during(cpu: usize, work: impl FnOnce() -> Result<()>) -> Result<u64> {
     let modules = sysfs::read("/proc/modules")?;
     let line = modules
         .lines()
@@ -191,10 +193,9 @@ fn a_steady_cpu_is_left_alone(guest: &Guest) -> Result<()> {
     let start = u64::from_str_radix(start, 16)?;
     let size: u64 = sysfs::read("/sys/module/genpmu/coresize")?.parse()?;
 
-    let idle = Target::Cpu(guest.other().cpu);
     let mut timers = Vec::new();
     for name in ["timer/timer_expire_entry", "timer/hrtimer_expire_entry"] {
-        let counter = Event::tracepoint(name)?.start(idle)?;
+        let counter = Event::tracepoint(name)?.start(Target::Cpu(cpu))?;
         counter.filter(&format!(
             "function >= {start:#x} && function < {:#x}",
             start + size
@@ -202,9 +203,46 @@ fn a_steady_cpu_is_left_alone(guest: &Guest) -> Result<()> {
         counter.reset()?;
         timers.push(counter);
     }
-    let _counter = guest.instructions()?.start(idle)?;
-    thread::sleep(Duration::from_secs(20));
-    let expired = timers[0].read()?.value + timers[1].read()?.value;
+    work()?;
+    Ok(timers[0].read()?.value + timers[1].read()?.value)
+}
+
+/// 48 bits last for hours, so a CPU whose events never change needs no timer each second.
+fn a_steady_cpu_is_left_alone(guest: &Guest) -> Result<()> {
+    let idle = guest.other().cpu;
+    let expired = timers_during(idle, || {
+        let _counter = guest.instructions()?.start(Target::Cpu(idle))?;
+        thread::sleep(Duration::from_secs(20));
+        Ok(())
+    })?;
     // The first shows that the filter sees the module's timers.
     within("the module's timers in 20 s", expired, 1..=2)
+}
+
+/// A task that sleeps and wakes changes its CPU's events, which elsewhere keeps the timer at one second.
+fn an_isolated_cpu_is_left_alone(guest: &Guest) -> Result<()> {
+    const CONTROLLERS: &str = "/sys/fs/cgroup/cgroup.subtree_control";
+    let timers_in = |partition: &str| {
+        let cgroup = Cgroup::new()?;
+        let setting = |name, value| Setting::new(cgroup.procs().with_file_name(name), value);
+        let _cpus = setting("cpuset.cpus", guest.cpu.to_string())?;
+        let _partition = setting("cpuset.cpus.partition", partition.into())?;
+        let sleeper = Child::stopped(|| {
+            task::pin(guest.cpu)?;
+            (0..25).for_each(|_| thread::sleep(Duration::from_millis(200)));
+            Ok(())
+        })?;
+        cgroup.add(sleeper.pid())?;
+        timers_during(guest.cpu, || {
+            let _counter = guest.instructions()?.start(Target::Task(sleeper.pid()))?;
+            sleeper.go()?;
+            sleeper.wait()
+        })
+    };
+    task::pin(guest.other().cpu)?;
+    sysfs::write(CONTROLLERS, "+cpuset")?;
+    let (isolated, plain) = (timers_in("isolated"), timers_in("member"));
+    sysfs::write(CONTROLLERS, "-cpuset")?;
+    within("timers in 5 s on a plain CPU", plain?, 3..=5)?;
+    within("timers in 5 s on an isolated CPU", isolated?, 0..=0)
 }

@@ -2,7 +2,11 @@
 
 //! Pooled counters, with the NMI watchdog on.
 
-use super::{permissions::as_nobody, power, scheduling::keep_busy};
+use super::{
+    permissions::as_nobody,
+    power,
+    scheduling::{keep_busy, rotate_quickly},
+};
 use crate::{
     check::{has_stopped, is_exact, refused, saw_loops, within, TURNS},
     guest::{software, Guest, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
@@ -29,6 +33,7 @@ crate::tests! {
     sums_are_pooled_too: DEFAULT, |guest| guest.is_once(&["sapphirerapids", "pantherlake"]);
     a_neighbour_is_not_starved: DEFAULT, applies;
     lost_counters_show_in_the_running_time: BOTH, applies;
+    too_many_events_scale_truly: DEFAULT, applies;
     it_lives_beside_a_sampler: DEFAULT, applies;
     it_lives_beside_kvm: DEFAULT, |guest| guest.is(&["zen4"]);
     a_user_is_never_pooled: DIRECT, applies;
@@ -214,23 +219,62 @@ fn sums_are_pooled_too(guest: &Guest) -> Result<()> {
     )
 }
 
-/// perf's core puts a CPU's events before a task's, so a pool that filled the counters would starve a task for ever.
-fn a_neighbour_is_not_starved(guest: &Guest) -> Result<()> {
-    let (_watchdog, elsewhere) = (watchdog()?, Cgroup::new()?);
-    let mut counters = Vec::new();
-    for name in [
+/// Starts twelve different events. The first counts branches in user mode.
+fn more_than_fit(target: Target<'_>) -> Result<Vec<Counter>> {
+    let names = [
         "hw-branch-instructions",
         "hw-branch-misses",
         "hw-cache-misses",
         "hw-cache-references",
-    ] {
-        for rings in ["", "u", "k"] {
-            counters.push(software(name, rings)?.start(elsewhere.on(guest.cpu))?);
-        }
-    }
+    ];
+    let events = names
+        .into_iter()
+        .flat_map(|name| ["u", "", "k"].map(|rings| software(name, rings)));
+    events.map(|event| event?.start(target)).collect()
+}
+
+/// perf's core puts a CPU's events before a task's, so a pool that filled the counters would starve a task for ever.
+fn a_neighbour_is_not_starved(guest: &Guest) -> Result<()> {
+    let (_watchdog, elsewhere) = (watchdog()?, Cgroup::new()?);
+    let _counters = more_than_fit(elsewhere.on(guest.cpu))?;
     let branches = guest.native_generic(abi::PERF_COUNT_HW_BRANCH_INSTRUCTIONS)?;
     let reading = branches.open(Target::Me)?.measure(|| spin(TURNS))?;
     ensure!(reading.is_whole(), "the neighbour read {reading:?}");
+    Ok(())
+}
+
+/// Two cgroups swap the CPU while their events rotate, so that a pooled counter runs or waits for whole turns.
+fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
+    const SWAPS: u64 = 100;
+    const SLICE: u64 = TURNS / 10;
+    let (_watchdog, _rotation) = (watchdog()?, rotate_quickly(guest)?);
+    let worker = |slice| {
+        Child::stopped(move || {
+            (0..SWAPS).try_for_each(|_| {
+                spin(slice);
+                Ok(sched_yield()?)
+            })
+        })
+    };
+    let (slices, cgroups) = ([SLICE, 2 * SLICE], [Cgroup::new()?, Cgroup::new()?]);
+    let workers = [worker(slices[0])?, worker(slices[1])?];
+    let mut counters = Vec::new();
+    for (cgroup, worker) in cgroups.iter().zip(&workers) {
+        cgroup.add(worker.pid())?;
+        counters.push(more_than_fit(cgroup.on(guest.cpu))?);
+    }
+    workers.iter().try_for_each(Child::go)?;
+    workers.into_iter().try_for_each(Child::wait)?;
+    for (counters, slice) in counters.iter().zip(slices) {
+        let (reading, known) = (counters[0].read()?, SWAPS * slice);
+        ensure!(!reading.is_whole(), "it never waited: {reading:?}");
+        let range = known / 100 * 95..=known / 100 * 105;
+        within(
+            &format!("{reading:?}, scaled"),
+            reading.scaled() as u64,
+            range,
+        )?;
+    }
     Ok(())
 }
 

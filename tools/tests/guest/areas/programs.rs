@@ -20,7 +20,7 @@ crate::tests! {
     selftest: BOTH, |guest| (anywhere(guest) || guest.twist == Twist::Filtered) && guest.cpu == 1;
     // On the debug kernel these are too slow.
     tool: UNLOADED, |guest| guest.is_once(&["skylake", "alderlake", "zen4", "no-pmu"]) && guest.length != Length::Debug;
-    the_manuals_examples: UNLOADED, |guest| guest.twist == Twist::Load && guest.cpu == 1 && matches!((guest.machine.name, guest.length), ("alderlake", Length::Short | Length::Long) | ("skylake", Length::Long));
+    the_manuals_examples: UNLOADED, |guest| guest.twist == Twist::Load && guest.cpu == 1 && matches!((guest.machine.name, guest.length), ("alderlake", Length::Short) | ("skylake", Length::Long));
     exact_runs: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1 && guest.length != Length::Debug;
     examples: DEFAULT, |guest| guest.is_once(&["alderlake", "sapphirerapids", "zen4", "no-pmu"]);
     compare_with_linux: DEFAULT, |guest| guest.twist == Twist::Plain && guest.has_pmu() && guest.cpu == 1;

@@ -20,6 +20,7 @@ use harness::{
     task,
 };
 use interfaces::{Case, Interface, Scope};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use truth::Truth;
 
 crate::tests! {
@@ -81,16 +82,20 @@ fn random_case(random: &mut Rng, offered: &[String], scope: Scope, size: usize) 
     }
 }
 
+/// Each case has a seed of its own, so that a failure comes first in a run with that `SEED`.
 fn run(guest: &Guest, interface: Interface, scopes: &[Scope], cases: u64) -> Result<()> {
-    let seed = seed()?;
-    // Each test and mode gets cases of its own.
-    let mut random = Rng::with_seed(seed ^ (cases << 32) ^ ((guest.mode as u64) << 48));
+    let first = seed()?;
+    // Each test, machine and mode makes a case of its own from a seed.
+    let salt = BuildHasherDefault::<DefaultHasher>::default()
+        .hash_one((format!("{scopes:?} {guest}"), guest.machine.name));
     let offered: Vec<_> = sysfs::events("genpmu")?.into_keys().collect();
     task::unpin()?;
 
     let (mut exact, mut marked) = (0, 0);
-    for (number, &scope) in (0..cases).zip(scopes.iter().cycle()) {
-        let size = [8, 1, 2, 2][number as usize % 4];
+    for (done, seed) in (1..=cases).zip(first..) {
+        let mut random = Rng::with_seed(seed ^ salt);
+        let scope = scopes[seed as usize % scopes.len()];
+        let size = [2, 8, 1, 2][seed as usize % 4];
         let case = random_case(&mut random, &offered, scope, size);
         let watchdog = random.bool();
         let mut check = || {
@@ -108,13 +113,10 @@ fn run(guest: &Guest, interface: Interface, scopes: &[Scope], cases: u64) -> Res
             (exact, marked) = (exact + whole, marked + counts.len() - whole);
             Ok(())
         };
-        check().with_context(|| {
-            format!("case {number} of SEED={seed}, watchdog {watchdog}: {case:?}")
-        })?;
+        check().with_context(|| format!("SEED={seed}, watchdog {watchdog}: {case:?}"))?;
         // A guest that stays silent is taken to have hung.
-        let done = number + 1;
         if done % 6 == 0 || done == cases {
-            println!("# {done} cases: {exact} counts were exact and {marked} marked");
+            println!("# seeds {first} to {seed}: {exact} counts were exact and {marked} marked");
         }
     }
     Ok(())
