@@ -61,6 +61,10 @@ fn failing_in_turn<T>(
             Ok(done) => undo(done).with_context(|| format!("after allocation {nth} failed"))?,
             Err(error) => ensure!(has_failed, "with no allocation failing: {error:#}"),
         }
+        // A guest that stays silent is taken to have hung.
+        if nth % 100 == 0 {
+            println!("# {nth} allocations have failed");
+        }
         if !has_failed {
             ensure!(nth > 1, "no allocation was made to fail");
             return Ok(nth - 1);
