@@ -246,9 +246,10 @@ impl Terms {
             event.count().add(self.plain_gain(term, reading)?);
             return Some(());
         }
-        counter
-            .has_only_waited(term.counter.get(), term.running_before.get())
-            .then(|| event.deduct_time_since(irqs, self.read_at.get()))
+        // A read in an NMI may have left some of this wait in `lost`.
+        let is_plain = self.has_waited.get() == 0
+            && counter.has_only_waited(term.counter.get(), term.running_before.get());
+        is_plain.then(|| event.deduct_time_since(irqs, self.read_at.get()))
     }
 
     /// Takes the readings that the event counts from. Returns whether all of its parts are there.
