@@ -16,6 +16,7 @@ use crate::{
     abstractions::{
         cpu::IrqsOff,
         perf::{Added, Adding, Event, EventList, NewEvent, Opened, Pmu, Purpose},
+        workarounds::cgroup_flag::is_cgroup,
     },
     engine::{
         cpu::CoreType,
@@ -80,7 +81,16 @@ impl Pmu for NamedPmu {
             let route = router.route(&attr, Subject::Event(event), direct);
             return Ok(match route.map_err(refuse)? {
                 Route::Software(words) => Opened::Forwarded(router.software_pmu, words),
-                Route::Shared { pmu, encoding, .. } => shared::open(pmu, encoding),
+                Route::Shared {
+                    pmu: driver,
+                    encoding,
+                    ..
+                } => {
+                    if !attr.is_part && is_cgroup(event) {
+                        router.pool.note_shared(pmu, (encoding, event.filters()));
+                    }
+                    shared::open(driver, encoding)
+                }
                 Route::Composed => to_parts(false),
                 Route::Pooled(_) => to_parts(true),
                 Route::CoreType(core_type) => {

@@ -144,6 +144,10 @@ impl Conditions for Now<'_> {
         self.router.machine.core_pmus().any(CorePmu::has_watchdog)
     }
 
+    fn opener_overflows(&self, core_type: CoreType) -> bool {
+        self.router.pool.overflow.is_by_current(core_type)
+    }
+
     fn for_each_pooled(&self, core_type: CoreType, visit: &mut dyn FnMut(Encoding, bool)) {
         let filters = match self.subject {
             Subject::Event(event) => event.filters(),

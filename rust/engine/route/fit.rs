@@ -138,7 +138,7 @@ pub(super) fn group_fits(
     }
 }
 
-/// Whether the pool has the terms of `sum` already, or has room for them with no multiplexing.
+/// Whether the pool has the terms of `sum` already, or can take them.
 pub(super) fn pool_takes(machine: &Machine, kind: &Kind, sum: &Sum, now: &dyn Conditions) -> bool {
     let is_new = |encoding: Encoding| {
         let mut is_new = true;
@@ -168,12 +168,14 @@ fn pool_has_room(
         return false;
     }
 
-    // perf's core puts a CPU's events before a task's. With no counter to spare, a task's would never run.
-    if !machine.wants_direct {
-        events.push_config(HwConfig {
-            counters: events.layout.usable.map(|usable| usable & GENERAL),
-            ..HwConfig::default()
-        });
+    // perf's core puts a CPU's events before a task's. With no counter to spare, a task's would never run. `direct=1`
+    // leaves none, so there the pool takes every event, and its counters take turns.
+    if machine.wants_direct {
+        return true;
     }
+    events.push_config(HwConfig {
+        counters: events.layout.usable.map(|usable| usable & GENERAL),
+        ..HwConfig::default()
+    });
     events.fit(&[]) && (events.fit(events.watchdog().as_slice()) || !now.has_watchdog())
 }

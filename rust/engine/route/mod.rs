@@ -137,7 +137,9 @@ impl Router<'_> {
             self.group_fits(kind, &sum, Demand::Direct)?;
             return Ok(route);
         };
-        if self.may_pool() && fit::pool_takes(self.machine, kind, &sum, self.now) {
+        // Among a cgroup's multiplexed events, a pooled one may get no turn.
+        let overflows = || self.now.opener_overflows(kind.core_type()) && self.now.is_cgroup();
+        if self.may_pool() && !overflows() && fit::pool_takes(self.machine, kind, &sum, self.now) {
             return Ok(Route::Pooled(why));
         }
         // That PMU would count the event on the other core types too, where its encoding means something else.

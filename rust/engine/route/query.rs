@@ -111,6 +111,8 @@ pub trait Conditions {
     /// Whether the NMI watchdog has a counter.
     fn has_watchdog(&self) -> bool;
 
+    /// Whether the opener's cgroup events have already needed more than the pool and its spare counter.
+    fn opener_overflows(&self, core_type: CoreType) -> bool;
     /// Visits the counters of the pool on one type of core. The flag says that one has the new event's filters.
     fn for_each_pooled(&self, core_type: CoreType, visit: &mut dyn FnMut(Encoding, bool));
 }

@@ -72,6 +72,7 @@ struct State {
     direct_is_counting: bool,
     group: Vec<Member>,
     pool: Vec<Encoding>,
+    opener_overflows: bool,
 }
 
 impl Conditions for State {
@@ -101,6 +102,10 @@ impl Conditions for State {
 
     fn has_watchdog(&self) -> bool {
         self.has_watchdog
+    }
+
+    fn opener_overflows(&self, _: CoreType) -> bool {
+        self.opener_overflows
     }
 
     fn for_each_pooled(&self, _: CoreType, visit: &mut dyn FnMut(Encoding, bool)) {
@@ -191,14 +196,14 @@ fn events_that_must_not_be_multiplexed_alone_are_not_pooled() {
     }
 }
 
-/// Skylake has four general counters, and Zen 4 six, of which the watchdog takes one.
+/// Skylake has four general counters, and Zen 4 six, of which the watchdog takes one. `direct=1` pools all eight.
 #[test]
 fn the_pool_leaves_a_counter_free_by_default() {
     for (cpu, wants_direct, room) in [
         (SKYLAKE, false, 3),
-        (SKYLAKE, true, 4),
+        (SKYLAKE, true, 8),
         (ZEN4, false, 4),
-        (ZEN4, true, 5),
+        (ZEN4, true, 8),
     ] {
         let machine = machine(cpu, wants_direct);
         let mut state = State {
@@ -221,6 +226,18 @@ fn the_pool_leaves_a_counter_free_by_default() {
             "an equal event needs no room"
         );
     }
+}
+
+#[test]
+fn a_process_whose_cgroup_events_overflow_is_not_pooled() {
+    let mut state = State {
+        pool: vec![encoding(0xc4)],
+        opener_overflows: true,
+        ..watchdog()
+    };
+    assert_eq!(path(&machine(ZEN4, true), raw(0xc4), &state), "Pooled");
+    state.is_cgroup = true;
+    assert_eq!(path(&machine(ZEN4, false), raw(0xc4), &state), "Shared");
 }
 
 #[test]

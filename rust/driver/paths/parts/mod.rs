@@ -6,6 +6,7 @@
 //! [`pool`]. Either way it takes their differences as it goes on and off a CPU.
 
 mod open;
+mod overflow;
 mod part;
 mod pool;
 mod small_vec;

@@ -2,17 +2,18 @@
 
 //! The pool: parts that are left running on each CPU, and shared by every event that needs an equal one.
 
-use super::part::PartAttr;
+use super::{overflow::Overflow, part::PartAttr};
 use crate::{
     abstractions::{
         cpu::{self, IrqsOff},
         hotplug::Hotplug,
         local::Local64,
         percpu::RawSpinLock,
-        perf::{CpuCounters, Event, KernelCounter, LocalCounter, Purpose, Reading},
+        perf::{CpuCounters, Event, Filters, KernelCounter, LocalCounter, Purpose, Reading},
         syscore::Syscore,
     },
     driver::machine::LiveMachine,
+    engine::{cpu::CoreType, events::Encoding},
 };
 use kernel::{
     cpu::{nr_cpu_ids, CpuId},
@@ -30,6 +31,9 @@ pub(crate) struct Pool {
     /// Routing reads this under the mutex of a context, which opening a counter takes. So it has a lock of its own.
     #[pin]
     entries: RawSpinLock<KVec<Arc<Entry>>>,
+    /// It is forgotten when the pool is empty, since nothing tells when a shared event is closed.
+    #[pin]
+    pub(in crate::driver) overflow: Overflow,
 }
 
 /// One part, with a counter on each CPU where an event needs it.
@@ -67,6 +71,7 @@ impl Pool {
                 machine,
                 changing <- new_mutex!(()),
                 entries <- RawSpinLock::new(KVec::new()),
+                overflow <- Overflow::new(),
             }),
             GFP_KERNEL,
         )
@@ -76,6 +81,14 @@ impl Pool {
     pub(in crate::driver) fn for_each(&self, visit: &mut dyn FnMut(&PartAttr)) {
         self.entries
             .with(|entries| entries.iter().for_each(|entry| visit(&entry.attr)));
+    }
+
+    /// Hears that the current process opens a cgroup's event on the shared path.
+    #[inline(never)]
+    pub(in crate::driver) fn note_shared(&self, core_type: CoreType, event: (Encoding, Filters)) {
+        if !self.entries.with(|entries| entries.is_empty()) {
+            self.overflow.note(core_type, event);
+        }
     }
 
     /// Has a part counted on a CPU, or on all CPUs of its core type. The core refuses a caller who may not count CPUs.
@@ -243,14 +256,18 @@ impl Drop for Lease {
             unused.for_each(|cpu| entry.counters.close(cpu));
         }
         if entry.users.get() == 0 {
-            self.pool.entries.with(|entries| {
+            let is_empty = self.pool.entries.with(|entries| {
                 let index = entries.iter().position(|other| Arc::ptr_eq(other, entry));
                 if let (Some(index), Some(last)) = (index, entries.pop()) {
                     if let Some(place) = entries.get_mut(index) {
                         *place = last;
                     }
                 }
+                entries.is_empty()
             });
+            if is_empty {
+                self.pool.overflow.forget();
+            }
         }
     }
 }

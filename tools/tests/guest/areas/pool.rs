@@ -9,10 +9,10 @@ use super::{
 };
 use crate::{
     check::{has_stopped, is_exact, refused, saw_loops, within, TURNS},
-    guest::{software, Guest, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
+    guest::{software, Guest, Length, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
     registers::Registers,
 };
-use anyhow::{ensure, Result};
+use anyhow::{ensure, Context, Result};
 use harness::{
     abi,
     lab::Total,
@@ -33,7 +33,9 @@ crate::tests! {
     sums_are_pooled_too: DEFAULT, |guest| guest.is_once(&["sapphirerapids", "pantherlake"]);
     a_neighbour_is_not_starved: DEFAULT, applies;
     lost_counters_show_in_the_running_time: BOTH, applies;
-    too_many_events_scale_truly: DEFAULT, applies;
+    too_many_events_scale_truly: BOTH, scales;
+    a_cgroup_that_runs_seldom_gets_its_turns: DEFAULT, scales;
+    a_tasks_events_all_get_turns: DIRECT, scales;
     it_lives_beside_a_sampler: DEFAULT, applies;
     it_lives_beside_kvm: DEFAULT, |guest| guest.is(&["zen4"]);
     a_user_is_never_pooled: DIRECT, applies;
@@ -43,6 +45,11 @@ crate::tests! {
 
 fn applies(guest: &Guest) -> bool {
     guest.is_once(&["skylake", "alderlake", "pantherlake", "zen4"]) || guest.twist == Twist::Vm
+}
+
+/// Scaling takes time for work, and the debug kernel's ticks take much of the time.
+fn scales(guest: &Guest) -> bool {
+    applies(guest) && guest.length != Length::Debug
 }
 
 fn watchdog() -> Result<Setting> {
@@ -243,11 +250,21 @@ fn a_neighbour_is_not_starved(guest: &Guest) -> Result<()> {
     Ok(())
 }
 
-/// Two cgroups swap the CPU while their events rotate, so that a pooled counter runs or waits for whole turns.
-fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
-    const SWAPS: u64 = 100;
-    const SLICE: u64 = TURNS / 10;
-    let (_watchdog, _rotation) = (watchdog()?, rotate_quickly(guest)?);
+/// Checks that an event of [`more_than_fit`] took turns, and scales to within 5% of `turns`.
+fn scales_to(counters: &[Counter], turns: u64) -> Result<()> {
+    let readings: Vec<_> = counters.iter().map(Counter::read).collect::<Result<_>>()?;
+    let took_turns = |it: &Reading| !it.is_whole() && it.running > it.enabled / 10;
+    ensure!(readings.iter().all(took_turns), "they read {readings:?}");
+    let range = turns / 100 * 95..=turns / 100 * 105;
+    within("the scaled count", readings[0].scaled() as u64, range)
+}
+
+/// Two cgroups swap the CPU after these many turns each, while their events rotate.
+fn swap_while_rotating(guest: &Guest, slices: [u64; 2]) -> Result<()> {
+    // The first rotation has the workers' start too, so there must be many.
+    const SWAPS: u64 = 400;
+    let _watchdog = watchdog()?;
+    let _rotation = rotate_quickly(&guest.in_mode(Mode::Default))?;
     let worker = |slice| {
         Child::stopped(move || {
             (0..SWAPS).try_for_each(|_| {
@@ -256,7 +273,7 @@ fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
             })
         })
     };
-    let (slices, cgroups) = ([SLICE, 2 * SLICE], [Cgroup::new()?, Cgroup::new()?]);
+    let cgroups = [Cgroup::new()?, Cgroup::new()?];
     let workers = [worker(slices[0])?, worker(slices[1])?];
     let mut counters = Vec::new();
     for (cgroup, worker) in cgroups.iter().zip(&workers) {
@@ -265,17 +282,32 @@ fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
     }
     workers.iter().try_for_each(Child::go)?;
     workers.into_iter().try_for_each(Child::wait)?;
-    for (counters, slice) in counters.iter().zip(slices) {
-        let (reading, known) = (counters[0].read()?, SWAPS * slice);
-        ensure!(!reading.is_whole(), "it never waited: {reading:?}");
-        let range = known / 100 * 95..=known / 100 * 105;
-        within(
-            &format!("{reading:?}, scaled"),
-            reading.scaled() as u64,
-            range,
-        )?;
-    }
-    Ok(())
+    scales_to(&counters[0], SWAPS * slices[0]).context("the first cgroup")?;
+    scales_to(&counters[1], SWAPS * slices[1]).context("the second cgroup")
+}
+
+fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
+    swap_while_rotating(guest, [20_000, 20_000])
+}
+
+/// perf's core rotates a cgroup's own events only while it runs, and the pool's counters at any time.
+fn a_cgroup_that_runs_seldom_gets_its_turns(guest: &Guest) -> Result<()> {
+    swap_while_rotating(guest, [50_000, 10_000])
+}
+
+/// Shared events of a task would never run beside a pool that has every counter.
+fn a_tasks_events_all_get_turns(guest: &Guest) -> Result<()> {
+    const LONG: u64 = 40 * TURNS;
+    let _watchdog = watchdog()?;
+    let _rotation = rotate_quickly(&guest.in_mode(Mode::Default))?;
+    let child = Child::stopped(|| {
+        spin(LONG);
+        Ok(())
+    })?;
+    let counters = more_than_fit(Target::Task(child.pid()))?;
+    child.go()?;
+    child.wait()?;
+    scales_to(&counters, LONG)
 }
 
 /// Another user pins every general counter for a while.
