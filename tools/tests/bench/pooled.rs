@@ -90,7 +90,8 @@ fn while_rotating(report: &mut Report, events: &[Event], pooled: usize) -> Resul
         return Ok(());
     }
     // Enough trips for each event to come round several times.
-    let rotating = |events: &[Event]| op::alternate_cgroups(10_000, events, events);
+    const TRIPS: u32 = 10_000;
+    let rotating = |events: &[Event]| op::alternate_cgroups(TRIPS, events, events);
     let bare = rotating(&[])?;
     let (kernel, ours) = both(&rotating, events)?;
     report.row(
@@ -100,10 +101,11 @@ fn while_rotating(report: &mut Report, events: &[Event], pooled: usize) -> Resul
         &[Work(1.25)],
     );
 
-    // No pool can cost less than its counters, with events of a PMU that does nothing.
-    let (pooled, shared) = events.split_at(pooled);
-    let _counters = op::start(&on(events::kernels(), pooled)?, harness::Target::Cpu(CPU))?;
-    let floor = rotating(&[on("floor", pooled)?, on(events::kernels(), shared)?].concat())?;
+    // No pool can cost less than its counters, with events of a PMU that does nothing. Only the first cgroup is pooled.
+    let kernels = on(events::kernels(), events)?;
+    let _counters = op::start(&kernels[..pooled], harness::Target::Cpu(CPU))?;
+    let first = [&on("floor", &events[..pooled])?, &kernels[pooled..]].concat();
+    let floor = op::alternate_cgroups(TRIPS, &first, &kernels)?;
     report.row("the floor", kernel.above(bare), floor.above(bare), &[]);
     Ok(())
 }
