@@ -86,7 +86,13 @@ fn read_again(
 ) -> Result<()> {
     for (counters, last) in counters.iter().zip(last) {
         for ((event, counter), last) in events.iter().zip(counters).zip(last) {
-            let now = counter.read()?;
+            let mut now = counter.read()?;
+            // perf's core loads the two times with no lock, so the event can run in between. A true excess would last.
+            if now.running > now.enabled {
+                ensure!(now.value >= last.value, "{} fell to {now:?}", event.name);
+                *last = now;
+                now = counter.read()?;
+            }
             ensure!(
                 now.value >= last.value && now.value < 1 << 48 && now.running <= now.enabled,
                 "{} went from {last:?} to {now:?}",
