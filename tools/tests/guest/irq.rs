@@ -4,7 +4,7 @@
 
 use crate::{
     check::undisturbed,
-    guest::{software, Guest},
+    guest::{software, Guest, Length},
 };
 use anyhow::{Context, Result};
 use harness::{
@@ -34,6 +34,19 @@ pub(crate) const SOFTIRQS: [&str; 10] = [
 /// The boot that tests the probes, which do not depend on the CPU.
 pub(crate) fn is_probed(guest: &Guest) -> bool {
     guest.is(&["no-pmu"])
+}
+
+/// The same, for a test that needs its handlers to stand out. On the debug kernel, RCU's callbacks outweigh them.
+pub(crate) fn is_probed_and_quiet(guest: &Guest) -> bool {
+    is_probed(guest) && guest.length != Length::Debug
+}
+
+/// The most that handlers may take which spin for `time` in all. The debug kernel's checks add about 10 us to each.
+pub(crate) fn at_most(guest: &Guest, time: u64) -> u64 {
+    match guest.length {
+        Length::Debug => time + time / 4,
+        _ => time + time / 20,
+    }
 }
 
 /// Opens software events, each `TERMS[:MODIFIERS]`, as a group that is disabled.

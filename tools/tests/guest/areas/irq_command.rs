@@ -6,7 +6,7 @@ use super::permissions::NOBODY;
 use crate::{
     check::within,
     guest::{Guest, DEFAULT},
-    irq::{self, is_probed},
+    irq::{self, at_most, is_probed, is_probed_and_quiet},
     irq_source::*,
 };
 use anyhow::{bail, ensure, Context, Result};
@@ -26,8 +26,8 @@ use std::{
 };
 
 crate::tests! {
-    rows_have_the_known_answers: DEFAULT, is_probed;
-    a_noisy_device_comes_first: DEFAULT, is_probed;
+    rows_have_the_known_answers: DEFAULT, is_probed_and_quiet;
+    a_noisy_device_comes_first: DEFAULT, is_probed_and_quiet;
     lost_samples_are_reported: DEFAULT, is_probed;
     users_get_user_mode_in_intervals: DEFAULT, is_probed;
     stat_takes_a_devices_name: DEFAULT, is_probed;
@@ -251,7 +251,7 @@ fn stat_takes_a_devices_name(guest: &Guest) -> Result<()> {
     within(
         "the line's time",
         counts[2],
-        2 * COUNT * LINE_NS..=2 * COUNT * LINE_NS * 105 / 100,
+        2 * COUNT * LINE_NS..=at_most(guest, 2 * COUNT * LINE_NS),
     )?;
 
     let output = genpmu("stat -e genpmu/sw-interrupts,irq=absent/ -- true").output()?;

@@ -6,7 +6,7 @@ use crate::{
     bpf::TracepointReader,
     check::{await_ticks, bracket, refused, within, Skip},
     guest::{software, Guest, Twist, DEFAULT},
-    irq::{self, group_of, is_probed, values, Neighbour},
+    irq::{self, group_of, is_probed, is_probed_and_quiet, values, Neighbour},
     irq_source::*,
 };
 use anyhow::{ensure, Result};
@@ -28,7 +28,7 @@ crate::tests! {
     a_line_follows_its_number: DEFAULT, is_probed;
     a_line_in_a_thread_counts: DEFAULT, is_probed;
     interrupts_takes_a_line_everywhere: DEFAULT, |guest| guest.is(&["skylake", "k10", "no-pmu"]);
-    softirqs_match_proc_softirqs: DEFAULT, is_probed;
+    softirqs_match_proc_softirqs: DEFAULT, is_probed_and_quiet;
     plain_counts_place_no_probe: DEFAULT, is_probed;
     vectors_without_a_tracepoint_have_a_mode: DEFAULT, is_probed;
 }

@@ -6,7 +6,7 @@ use super::permissions::as_nobody;
 use crate::{
     check::{refused, undisturbed, within},
     guest::{software, Guest, DEFAULT},
-    irq::{is_probed, Neighbour},
+    irq::{at_most, is_probed, Neighbour},
     irq_source::*,
 };
 use anyhow::{ensure, Context, Result};
@@ -230,7 +230,7 @@ fn a_time_sample_weighs_its_duration(guest: &Guest) -> Result<()> {
         within(
             &format!("the mean of {origin:?}"),
             mean,
-            length * 95 / 100..=length * 105 / 100,
+            length * 95 / 100..=at_most(guest, length),
         )?;
     }
     Ok(())
@@ -260,11 +260,12 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         source.in_kernel_mode(RAISE_LINE, 0, COUNT)?;
         let samples = recorder.samples()?;
         let what = format!("{name} with period {period}");
-        within(
-            &what,
-            samples.len() as u64,
-            expected..=expected + expected / 20,
-        )?;
+        // Only a time depends on the kernel's speed.
+        let most = |truth: u64| match name == &time && period > 1 {
+            true => at_most(guest, truth),
+            false => truth + truth / 20,
+        };
+        within(&what, samples.len() as u64, expected..=most(expected))?;
         ensure!(
             !has_period || samples.iter().all(|sample| sample.period == period),
             "{what}: {samples:?}"
@@ -277,7 +278,11 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         within(
             &format!("the count of {what}"),
             recorder.0.read()?,
-            truth..=truth + truth / 20,
+            truth..=if name == &time {
+                at_most(guest, truth)
+            } else {
+                most(truth)
+            },
         )?;
     }
     Ok(())

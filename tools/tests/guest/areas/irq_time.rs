@@ -6,7 +6,7 @@ use super::contract::cgroup_of;
 use crate::{
     check::within,
     guest::{software, Guest, DEFAULT},
-    irq::{group_of, is_probed, values},
+    irq::{at_most, group_of, is_probed, values},
     irq_source::*,
 };
 use anyhow::{ensure, Result};
@@ -22,12 +22,12 @@ crate::tests! {
 const COUNT: u64 = 8;
 
 /// Checks that a time is within 5% of `COUNT` spins of `each`, or for none that it is well below the shortest spin.
-fn took(what: &str, time: u64, each: u64) -> Result<()> {
+fn took(guest: &Guest, what: &str, time: u64, each: u64) -> Result<()> {
     let truth = COUNT * each;
     within(
         what,
         time,
-        truth - truth / 20..=(truth + truth / 20).max(CHILD_NS),
+        truth - truth / 20..=at_most(guest, truth).max(CHILD_NS),
     )
 }
 
@@ -70,6 +70,7 @@ fn each_time_lands_on_its_source(guest: &Guest) -> Result<()> {
         let truths = [line, child, tasklet, line + child, ipi, nmi, 0];
         for ((name, &time), each) in names.iter().zip(&times).zip(truths) {
             took(
+                guest,
                 &format!("{name} of request {request:#x} with plan {plan:#b}"),
                 time,
                 each,
@@ -102,7 +103,7 @@ fn modes_follow_what_was_interrupted(guest: &Guest) -> Result<()> {
         (values(&group)?, [0, 2 * LINE_NS, 0, TASKLET_NS]),
     ] {
         for ((name, time), each) in names.iter().zip(times).zip(truths) {
-            took(name, time, each)?;
+            took(guest, name, time, each)?;
         }
     }
     Ok(())
@@ -143,7 +144,7 @@ fn tasks_and_cgroups_get_their_own(guest: &Guest) -> Result<()> {
             ("both tasks", 3),
         ];
         for ((target, batches), time) in targets.into_iter().zip(values(&counters)?) {
-            took(&format!("{name} of {target}"), time, batches * each)?;
+            took(guest, &format!("{name} of {target}"), time, batches * each)?;
         }
     }
     Ok(())
