@@ -36,15 +36,16 @@ pub(crate) fn is_probed(guest: &Guest) -> bool {
     guest.is(&["no-pmu"])
 }
 
-/// The same, for a test that needs its handlers to stand out. On the debug kernel, RCU's callbacks outweigh them.
+/// The same, for a test that needs its handlers to stand out, or to find the CPU in user mode. On the debug kernel, RCU's
+/// callbacks take an eighth of the time.
 pub(crate) fn is_probed_and_quiet(guest: &Guest) -> bool {
     is_probed(guest) && guest.length != Length::Debug
 }
 
-/// The most that handlers may take which spin for `time` in all. The debug kernel's checks add about 10 us to each.
+/// The most that handlers may take which spin for `time` in all. The debug kernel's checks add up to 15 us to each.
 pub(crate) fn at_most(guest: &Guest, time: u64) -> u64 {
     match guest.length {
-        Length::Debug => time + time / 4,
+        Length::Debug => time + time / 2,
         _ => time + time / 20,
     }
 }

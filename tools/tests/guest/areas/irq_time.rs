@@ -6,7 +6,7 @@ use super::contract::cgroup_of;
 use crate::{
     check::within,
     guest::{software, Guest, DEFAULT},
-    irq::{at_most, group_of, is_probed, values},
+    irq::{at_most, group_of, is_probed, is_probed_and_quiet, values},
     irq_source::*,
 };
 use anyhow::{ensure, Result};
@@ -15,7 +15,7 @@ use std::os::fd::AsFd;
 
 crate::tests! {
     each_time_lands_on_its_source: DEFAULT, is_probed;
-    modes_follow_what_was_interrupted: DEFAULT, is_probed;
+    modes_follow_what_was_interrupted: DEFAULT, is_probed_and_quiet;
     tasks_and_cgroups_get_their_own: DEFAULT, is_probed;
 }
 
