@@ -261,11 +261,15 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         let samples = recorder.samples()?;
         let what = format!("{name} with period {period}");
         // Only a time depends on the kernel's speed.
-        let most = |truth: u64| match name == &time && period > 1 {
-            true => at_most(guest, truth),
-            false => truth + truth / 20,
+        let range = |truth, is_time| {
+            truth..=if is_time {
+                at_most(guest, truth)
+            } else {
+                truth
+            }
         };
-        within(&what, samples.len() as u64, expected..=most(expected))?;
+        let follows_time = name == &time && period > 1;
+        within(&what, samples.len() as u64, range(expected, follows_time))?;
         ensure!(
             !has_period || samples.iter().all(|sample| sample.period == period),
             "{what}: {samples:?}"
@@ -278,11 +282,7 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         within(
             &format!("the count of {what}"),
             recorder.0.read()?,
-            truth..=if name == &time {
-                at_most(guest, truth)
-            } else {
-                most(truth)
-            },
+            range(truth, name == &time),
         )?;
     }
     Ok(())

@@ -21,7 +21,7 @@ crate::tests! {
 
 const COUNT: u64 = 8;
 
-/// Checks that a time is within 5% of `COUNT` spins of `each`, or for none that it is well below the shortest spin.
+/// Checks that a time is that of `COUNT` spins of `each`, or for none that it is well below the shortest spin.
 fn took(guest: &Guest, what: &str, time: u64, each: u64) -> Result<()> {
     let truth = COUNT * each;
     within(
