@@ -4,7 +4,7 @@
 
 use crate::bindings;
 use core::{
-    fmt::{Arguments, Display, Write},
+    fmt::{Display, Write},
     ptr,
 };
 use kernel::{
@@ -52,9 +52,11 @@ impl Group {
     }
 
     /// Adds a file that always shows `text`.
-    pub(crate) fn add(&mut self, name: Arguments<'_>, text: &dyn Display) -> Result {
+    #[inline(never)]
+    pub(crate) fn add(&mut self, name: &str, extension: &str, text: &dyn Display) -> Result {
         self.push(
             name,
+            extension,
             Text::Fixed(CString::try_from_fmt(format_args!("{text}"))?),
         )
     }
@@ -62,14 +64,14 @@ impl Group {
     /// Adds a file that shows `text`, formatted at each read.
     pub(crate) fn add_live(
         &mut self,
-        name: Arguments<'_>,
+        name: &str,
         text: impl Display + Send + Sync + 'static,
     ) -> Result {
-        self.push(name, Text::Live(KBox::new(text, GFP_KERNEL)?))
+        self.push(name, "", Text::Live(KBox::new(text, GFP_KERNEL)?))
     }
 
-    fn push(&mut self, name: Arguments<'_>, text: Text) -> Result {
-        let name = CString::try_from_fmt(name)?;
+    fn push(&mut self, name: &str, extension: &str, text: Text) -> Result {
+        let name = CString::try_from_fmt(format_args!("{name}{extension}"))?;
         let mut attribute: bindings::device_attribute = pin_init::zeroed();
         // SAFETY: The attribute is valid for writes. It gets only a pointer to a static, so it may still move.
         unsafe { bindings::genpmu_sysfs_attr_init(&mut attribute.attr) };

@@ -20,7 +20,7 @@ use crate::{
         route::{Attr, Refusal, Route},
     },
 };
-use core::fmt;
+use core::fmt::{self, Display};
 use kernel::{error::Result, sync::Arc};
 
 /// The files of the PMU for a core type.
@@ -33,7 +33,7 @@ pub(crate) fn groups(pmu: CoreType, router: &Arc<Router>) -> Result<Arc<Groups>>
     let router = router.clone();
     add_terms(&mut format, router.machine.kind(pmu))?;
     add_events(&mut events, &mut format, &router.machine, pmu)?;
-    top.add_live(format_args!("status"), Status { pmu, router })?;
+    top.add_live("status", Status { pmu, router })?;
     Groups::new([top, events, format])
 }
 
@@ -41,8 +41,10 @@ fn add_terms(format: &mut Group, kind: Option<&Kind>) -> Result {
     let raw = kind.map_or(&[][..], |kind| Term::raw(kind.catalogue.model.scheme));
     let generic = [Term::TYPE, Term::ID, Term::IRQ, Term::IRQ0];
     let spellings = Term::spellings().map(|(term, _)| term);
-    let mut terms = raw.iter().copied().chain(generic).chain(spellings);
-    terms.try_for_each(|term| format.add(format_args!("{}", term.name), &term))
+    for term in raw.iter().copied().chain(generic).chain(spellings) {
+        format.add(term.name, "", &term)?;
+    }
+    Ok(())
 }
 
 fn add_events(
@@ -57,12 +59,12 @@ fn add_events(
             continue;
         };
         if listing.pmu == pmu {
-            events.add(format_args!("{name}"), &listing.terms)?;
+            events.add(name, "", &listing.terms)?;
             if let Some(weight) = event.flops_weight() {
-                events.add(format_args!("{name}.scale"), &weight)?;
+                events.add(name, ".scale", &weight)?;
             }
             if let Some(unit) = listing.unit {
-                events.add(format_args!("{name}.unit"), &unit)?;
+                events.add(name, ".unit", &unit)?;
             }
             continue;
         }
@@ -71,7 +73,7 @@ fn add_events(
             .kind(pmu)
             .is_some_and(|kind| kind.catalogue.row(event).is_some());
         if let Some(term) = Term::of(event).filter(|_| has_it && event != Event::Interrupts) {
-            format.add(format_args!("{name}"), &term)?;
+            format.add(name, "", &term)?;
         }
     }
     Ok(())
@@ -127,12 +129,12 @@ impl Status {
             };
         };
         match (route, kind.driver.map(|driver| driver.flaw)) {
-            (Err(refusal), _) => write!(f, "{refusal}"),
+            (Err(refusal), _) => refusal.fmt(f),
             (Ok(Route::Shared { why, .. } | Route::Pooled(why)), Some(Some(flaw))) => {
-                write!(f, "{flaw}, and {why}")
+                Refusal::DriverMiscounts(flaw, why).fmt(f)
             }
-            (Ok(Route::Shared { why, .. } | Route::Pooled(why)), _) => write!(f, "{why}"),
-            (Ok(Route::Direct(_)), Some(Some(flaw))) => write!(f, "{flaw}"),
+            (Ok(Route::Shared { why, .. } | Route::Pooled(why)), _) => why.fmt(f),
+            (Ok(Route::Direct(_)), Some(Some(flaw))) => flaw.fmt(f),
             (Ok(Route::Direct(_)), Some(None)) => f.write_str(match machine.wants_direct {
                 true => "genpmu was loaded with direct=1, and nobody else has the counters",
                 false => "the kernel's driver miscounts on another type of core",
@@ -155,7 +157,7 @@ fn path_name(route: Result<Route, Refusal>) -> &'static str {
     }
 }
 
-impl fmt::Display for Status {
+impl Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let machine = &self.router.machine;
         let model = machine

@@ -65,7 +65,7 @@ impl fmt::Display for Signature {
             family,
             model,
             stepping,
-        } = self;
+        } = *self;
         write!(f, "{}-{family}-{model:X}-{stepping:X}", vendor.name())
     }
 }

@@ -167,11 +167,12 @@ impl fmt::Display for Terms {
             } else {
                 encoding.config1
             });
-            match (index, value, term.field.mask().count_ones()) {
-                (0, _, _) => write!(f, "{}={value:#04x}", term.name)?,
-                (_, 0, _) => {}
-                (_, _, 1) => write!(f, ",{}", term.name)?,
-                _ => write!(f, ",{}={value:#04x}", term.name)?,
+            let is_first = index == 0;
+            if is_first || value != 0 {
+                write!(f, "{}{}", if is_first { "" } else { "," }, term.name)?;
+                if !term.field.mask().is_power_of_two() {
+                    write!(f, "={value:#04x}")?;
+                }
             }
         }
         Ok(())

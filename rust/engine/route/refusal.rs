@@ -102,7 +102,7 @@ pub enum Refusal {
 
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
+        f.write_str(match *self {
             Self::Unresolved(unresolved) => return unresolved.fmt(f),
             Self::Substitute(event, substitute) => {
                 return write!(f, "this CPU cannot count {}; the nearest that it can is {}", event.name(), substitute.name())
