@@ -72,7 +72,10 @@ impl kernel::Module for GenPmu {
         let machine = detect(wants_direct, &|name| software.pmu.core_pmu(name))?;
         let machine_hotplug = hotplug::Registration::new(machine.clone())?;
 
-        let (direct, pool) = (Direct::new(machine.clone())?, Pool::new(machine.clone())?);
+        let (direct, pool) = (
+            Direct::new(machine.clone())?,
+            Pool::new(module, machine.clone())?,
+        );
         let direct_path = DirectPath::register(module, &direct)?;
         let parts = PartsPath::register(module, &machine, &pool, &survivors)?;
         let router = Router {

@@ -82,16 +82,6 @@ void genpmu_module_put(struct module *module)
 	module_put(module);
 }
 
-void genpmu_spin_lock(spinlock_t *lock)
-{
-	spin_lock(lock);
-}
-
-void genpmu_spin_unlock(spinlock_t *lock)
-{
-	spin_unlock(lock);
-}
-
 unsigned long genpmu_local_irq_save(void)
 {
 	unsigned long flags;
@@ -138,6 +128,11 @@ bool genpmu_syscall_has_cgroup_flag(void)
 
 	syscall_get_arguments(current, current_pt_regs(), arguments);
 	return arguments[4] & PERF_FLAG_PID_CGROUP;
+}
+
+void genpmu_css_get(struct cgroup_subsys_state *css)
+{
+	css_get(css);
 }
 
 u64 genpmu_rdmsr(u32 msr)

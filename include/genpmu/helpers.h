@@ -39,8 +39,6 @@ void genpmu_usleep(unsigned long us);
 bool genpmu_try_module_get(struct module *module);
 void genpmu_module_get(struct module *module);
 void genpmu_module_put(struct module *module);
-void genpmu_spin_lock(spinlock_t *lock);
-void genpmu_spin_unlock(spinlock_t *lock);
 unsigned long genpmu_local_irq_save(void);
 void genpmu_local_irq_restore(unsigned long flags);
 bool genpmu_in_nmi(void);
@@ -49,6 +47,7 @@ bool genpmu_cpu_isolated(unsigned int cpu);
 bool genpmu_cpu_hybrid(void);
 bool genpmu_may_surely_count(struct task_struct *task);
 bool genpmu_syscall_has_cgroup_flag(void);
+void genpmu_css_get(struct cgroup_subsys_state *css);
 
 u64 genpmu_rdmsr(u32 msr);
 void genpmu_wrmsr(u32 msr, u64 value);

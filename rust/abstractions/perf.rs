@@ -18,7 +18,7 @@ pub(crate) use event::Event;
 pub(crate) use event_list::{Added, Adding, EventList};
 pub(crate) use kernel_counter::{CounterAttr, Filters, KernelCounter, Purpose};
 pub(crate) use new_event::{Member, NewEvent};
-pub(crate) use part::{CpuCounters, LocalCounter, Reading, TaskCounter};
+pub(crate) use part::{CpuCounters, LocalCounter, OwnCounter, Reading};
 
 use super::{cpu::IrqsOff, sysfs::Groups, workarounds::survivors::Survivors};
 use crate::bindings;

@@ -7,6 +7,7 @@
 use super::{
     paths::{
         direct::{Direct, DirectEvent},
+        parts::Pool,
         shared,
     },
     refusal::refuse,
@@ -16,7 +17,7 @@ use crate::{
     abstractions::{
         cpu::IrqsOff,
         perf::{Added, Adding, Event, EventList, NewEvent, Opened, Pmu, Purpose},
-        workarounds::cgroup_flag::is_cgroup,
+        workarounds::{cgroup_counter, cgroup_flag::is_cgroup},
     },
     engine::{
         cpu::CoreType,
@@ -64,6 +65,7 @@ impl Pmu for NamedPmu {
         if event.purpose() == Some(Purpose::Rescheduling) {
             return Ok(Opened::Here(self.keep(None)?));
         }
+        cgroup_counter::connect(event)?;
 
         let (router, pmu) = (&*self.router, self.core_type);
         let attr = router.attr(pmu, event);
@@ -87,7 +89,7 @@ impl Pmu for NamedPmu {
                     ..
                 } => {
                     if !attr.is_part && is_cgroup(event) {
-                        router.pool.note_shared(pmu, (encoding, event.filters()));
+                        Pool::note_shared(&router.pool, pmu, (encoding, event.filters()))?;
                     }
                     shared::open(driver, encoding)
                 }

@@ -94,13 +94,13 @@ pub(in crate::abstractions) unsafe fn any_event(
     // SAFETY: The lock protects the list, and `__free_event` takes an event off it before it is freed.
     unsafe {
         let (head, lock) = (&raw mut (*pmu).events, &raw mut (*pmu).events_lock);
-        bindings::genpmu_spin_lock(lock);
+        kernel::bindings::spin_lock(lock.cast());
         // The oldest come first, and the watchdog's usually are.
         let mut entry = (*head).prev;
         while entry != head && !is_it(container_of!(entry, bindings::perf_event, pmu_list)) {
             entry = (*entry).prev;
         }
-        bindings::genpmu_spin_unlock(lock);
+        kernel::bindings::spin_unlock(lock.cast());
         entry != head
     }
 }

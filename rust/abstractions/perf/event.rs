@@ -87,19 +87,10 @@ impl<D> Event<D> {
         unsafe { time_on(event, clocks, (*clocks).time).wrapping_sub((*event).tstamp) }
     }
 
-    /// The total time that the event's own times follow. The guest time comes after it.
     #[inline(always)]
     pub(super) fn clocks(&self) -> *const bindings::perf_time_ctx {
-        let event = self.as_raw();
-        // SAFETY: An active event has a context, and holds its cgroup, whose `info` is a per-CPU allocation.
-        unsafe {
-            #[cfg(CONFIG_CGROUP_PERF)]
-            if !(*event).cgrp.is_null() {
-                let info = crate::abstractions::percpu::this_cpu_ptr((*(*event).cgrp).info);
-                return &raw const (*info).time;
-            }
-            &raw const (*(*event).ctx).time
-        }
+        // SAFETY: The event is active on this CPU.
+        unsafe { clocks_of(self.as_raw()) }
     }
 
     /// Takes `lost` nanoseconds out of the event's running time, and out of its leader's too if `is_groups`.
@@ -150,6 +141,24 @@ impl<D> Event<D> {
             (*event).tstamp = (*event).tstamp.wrapping_add(passed);
         }
         passed
+    }
+}
+
+/// The total time that an event's own times follow. The guest time comes after it.
+///
+/// # Safety
+///
+/// `event` must be in a context that is on this CPU, and interrupts must be off.
+#[inline(always)]
+pub(super) unsafe fn clocks_of(event: *mut bindings::perf_event) -> *const bindings::perf_time_ctx {
+    // SAFETY: Such an event holds its cgroup, whose `info` is a per-CPU allocation.
+    unsafe {
+        #[cfg(CONFIG_CGROUP_PERF)]
+        if !(*event).cgrp.is_null() {
+            let info = crate::abstractions::percpu::this_cpu_ptr((*(*event).cgrp).info);
+            return &raw const (*info).time;
+        }
+        &raw const (*(*event).ctx).time
     }
 }
 

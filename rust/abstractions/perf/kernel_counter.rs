@@ -69,6 +69,14 @@ impl CounterAttr {
         self
     }
 
+    /// Has a part on a CPU count only the cgroup of the event with this id, which the current task has opened.
+    ///
+    /// The id travels to `cgroup_counter::connect` in `sig_data`, which the core ignores without `sigtrap`.
+    pub(crate) fn in_cgroup_of(mut self, event_id: Option<u64>) -> Self {
+        self.0.sig_data = event_id.unwrap_or(0);
+        self
+    }
+
     /// Has the same tasks inherit it as inherit `event`.
     pub(crate) fn inherited_with<D>(mut self, event: &NewEvent<'_, D>) -> Self {
         self.0.set_inherit(event.attr().inherit());

@@ -82,6 +82,12 @@ impl<'a, D> NewEvent<'a, D> {
         unsafe { (*self.event).orig_type != self.attr().type_ }
     }
 
+    /// A number that no other event has had.
+    pub(crate) fn id(&self) -> u64 {
+        // SAFETY: The event is valid.
+        unsafe { (*self.event).id }
+    }
+
     /// The CPU to which it is bound, if it is.
     #[inline]
     pub(crate) fn cpu(&self) -> Option<CpuId> {

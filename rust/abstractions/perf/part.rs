@@ -4,7 +4,10 @@
 //!
 //! This would be `perf_event_read_local`, if that were exported and took inherited events.
 
-use super::{event::time_on, Event, KernelCounter};
+use super::{
+    event::{clocks_of, time_on},
+    Event, KernelCounter,
+};
 use crate::{
     abstractions::{
         cpu::{self, IrqsOff},
@@ -137,9 +140,9 @@ impl LocalCounter<'_> {
     #[inline(always)]
     pub(crate) fn reading_if_waiting<D>(self, event: &Event<D>) -> Option<Reading> {
         self.is_waiting().then_some(())?;
-        // SAFETY: By the invariants of both. A context's total time is followed by its guest time.
+        // SAFETY: By the invariants of both. A waiting counter is still in its context.
         let unrecorded = unsafe {
-            let (clocks, now) = (&raw const (*(*self.0).ctx).time, (*event.clocks()).stamp);
+            let (clocks, now) = (clocks_of(self.0), (*event.clocks()).stamp);
             let time = time_on(self.0, clocks, (*clocks).offset.wrapping_add(now));
             time.saturating_sub((*self.0).tstamp)
         };
@@ -191,19 +194,19 @@ impl LocalCounter<'_> {
     }
 }
 
-/// A kernel counter on a task, as one event beside it sees it. A task that inherits the event inherits the counter too.
+/// A kernel counter on a task or cgroup, as the event beside it sees it. A task that inherits the event inherits it too.
 ///
 /// # Invariants
 ///
 /// `local` is null, or the counter or a child of it, in the context of the event whose id is `found_for`.
-pub(crate) struct TaskCounter {
+pub(crate) struct OwnCounter {
     /// It is `None` if the counter could not be opened.
     opened: Arc<SetOnce<Option<KernelCounter>>>,
     found_for: Local64,
     local: Local64,
 }
 
-impl TaskCounter {
+impl OwnCounter {
     /// One that is not open yet.
     pub(crate) fn new() -> Result<Self> {
         Ok(Self::sharing(Arc::new(SetOnce::new(), GFP_KERNEL)?))
@@ -292,25 +295,24 @@ impl<T: Default + 'static> CpuCounters<T> {
 }
 
 impl<T> CpuCounters<T> {
-    /// Opens a CPU's counter with `open`, unless it has one that can still run. A CPU's events die when it goes offline.
-    pub(crate) fn open(&self, cpu: CpuId, open: impl FnOnce() -> Result<KernelCounter>) -> Result {
-        let is_alive = IrqsOff::with(|_| {
+    /// Whether a CPU has a counter that can still run. Its events die when it goes offline.
+    pub(crate) fn is_open(&self, cpu: CpuId) -> bool {
+        IrqsOff::with(|_| {
             let event = self.load(self.0.get(cpu));
             // SAFETY: It is not null when this is called, and is freed an RCU grace period after it is released.
             let state = || unsafe { (&raw const (*event).state).read_volatile() };
             !event.is_null() && state() >= bindings::PERF_EVENT_STATE_INACTIVE
-        });
-        if !is_alive {
-            self.close(cpu);
-            let counter = open()?;
-            // SAFETY: The counter is valid.
-            if unsafe {
-                (*counter.as_raw()).cpu != cpu.into() || !(*counter.as_raw()).hw.target.is_null()
-            } {
-                return Err(EINVAL);
-            }
-            self.replace(cpu, ManuallyDrop::new(counter).as_raw());
+        })
+    }
+
+    /// Gives a CPU a counter that is bound to it, and releases any that it had.
+    pub(crate) fn set(&self, cpu: CpuId, counter: KernelCounter) -> Result {
+        let event = counter.as_raw();
+        // SAFETY: The counter is valid.
+        if unsafe { (*event).cpu != cpu.into() || !(*event).hw.target.is_null() } {
+            return Err(EINVAL);
         }
+        self.replace(cpu, ManuallyDrop::new(counter).as_raw());
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 //! What only a stock kernel forces on a module. Each file names the change to the kernel that would delete it.
 
+pub(crate) mod cgroup_counter;
 pub(crate) mod cgroup_flag;
 pub(crate) mod kvm_watch;
 pub(crate) mod rdpmc_file;

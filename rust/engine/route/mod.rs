@@ -85,6 +85,14 @@ struct Router<'a> {
     now: &'a dyn Conditions,
 }
 
+/// What an event's group already has.
+#[derive(Default)]
+struct Group {
+    has_direct: bool,
+    /// An event of another hardware PMU.
+    has_hardware: bool,
+}
+
 impl Router<'_> {
     /// A name on plain `genpmu`, on a hybrid CPU.
     fn hybrid(&self, event: Event) -> Result<Route, Refusal> {
@@ -137,9 +145,7 @@ impl Router<'_> {
             self.group_fits(kind, &sum, Demand::Direct)?;
             return Ok(route);
         };
-        // Among a cgroup's multiplexed events, a pooled one may get no turn.
-        let overflows = || self.now.opener_overflows(kind.core_type()) && self.now.is_cgroup();
-        if self.may_pool() && !overflows() && fit::pool_takes(self.machine, kind, &sum, self.now) {
+        if self.may_pool(kind) && fit::pool_takes(self.machine, kind, &sum, self.now) {
             return Ok(Route::Pooled(why));
         }
         // That PMU would count the event on the other core types too, where its encoding means something else.
@@ -180,7 +186,7 @@ impl Router<'_> {
             }
             is_pooled = is_pooled
                 && not_direct.is_some()
-                && self.may_pool()
+                && self.may_pool(kind)
                 && fit::pool_takes(self.machine, kind, &sum, self.now);
         }
         Ok(not_direct
@@ -194,7 +200,7 @@ impl Router<'_> {
             Ok(config) => return Ok(Route::Direct(config)),
             Err(why) => why,
         };
-        if self.group_has(|member| matches!(member, Member::Direct(_))) {
+        if self.group().has_direct {
             return Err(Refusal::DirectGroup(why));
         }
         let driver = kind.driver.ok_or(Refusal::NoDriver(why))?;
@@ -236,24 +242,27 @@ impl Router<'_> {
             return Err(DirectUnavailable::NotPermitted);
         }
         self.now.direct_is_free(attr.excludes_guest)?;
-        if self.group_has(|member| matches!(member, Member::Hardware { .. })) {
+        if self.group().has_hardware {
             return Err(DirectUnavailable::ForeignGroup);
         }
         Ok(config)
     }
 
     /// A pooled counter also counts other tasks, and takes its turn like any flexible event of the CPU.
-    fn may_pool(&self) -> bool {
+    fn may_pool(&self, kind: &Kind) -> bool {
         let attr = self.attr;
         let needs_own_counter = attr.samples
             || attr.is_recorded
             || attr.is_part
             || attr.is_pinned_or_exclusive
             || attr.has_group_reads;
+        // Among a cgroup's multiplexed events, a pooled one may get no turn.
+        let overflows = || self.now.opener_overflows(kind.core_type()) && self.now.is_cgroup();
         // perf's core refuses a cgroup's event to anyone who may not count whole CPUs.
         !needs_own_counter
             && (self.now.is_cgroup() || self.machine.wants_direct && self.now.may_count_cpu())
-            && !self.group_has(|member| matches!(member, Member::Hardware { .. }))
+            && !self.group().has_hardware
+            && !overflows()
     }
 
     fn group_fits(&self, kind: &Kind, sum: &Sum, demand: Demand) -> Result<(), Refusal> {
@@ -263,12 +272,15 @@ impl Router<'_> {
         }
     }
 
-    fn group_has(&self, is_it: fn(&Member) -> bool) -> bool {
-        let mut found = false;
+    fn group(&self) -> Group {
+        let mut group = Group::default();
         if self.attr.is_in_group {
-            self.now
-                .for_each_member(&mut |member| found |= is_it(&member));
+            self.now.for_each_member(&mut |member| match member {
+                Member::Direct(_) => group.has_direct = true,
+                Member::Hardware { .. } => group.has_hardware = true,
+                Member::Sum(_) => {}
+            });
         }
-        found
+        group
     }
 }

@@ -101,10 +101,9 @@ fn while_rotating(report: &mut Report, events: &[Event], pooled: usize) -> Resul
         &[Work(1.25)],
     );
 
-    // No pool can cost less than its counters, with events of a PMU that does nothing. Only the first cgroup is pooled.
+    // Only the first cgroup is pooled. Its counters follow it, beside events of a PMU that does nothing.
     let kernels = on(events::kernels(), events)?;
-    let _counters = op::start(&kernels[..pooled], harness::Target::Cpu(CPU))?;
-    let first = [&on("floor", &events[..pooled])?, &kernels[pooled..]].concat();
+    let first = [on("floor", &events[..pooled])?, kernels.clone()].concat();
     let floor = op::alternate_cgroups(TRIPS, &first, &kernels)?;
     report.row("the floor", kernel.above(bare), floor.above(bare), &[]);
     Ok(())

@@ -2,8 +2,8 @@
 
 //! The composed and pooled paths: an event is a weighted sum of *parts*, kernel counters that genpmu opens.
 //!
-//! A composed event has parts of its own on its task. A pooled event, and any sum on a CPU or cgroup, shares those of the
-//! [`pool`]. Either way it takes their differences as it goes on and off a CPU.
+//! A composed event has parts of its own on its task. A pooled event, and as a rule any sum on a CPU or cgroup, shares those
+//! of the [`pool`]. Either way it takes their differences as it goes on and off a CPU.
 
 mod open;
 mod overflow;
@@ -212,7 +212,7 @@ impl Pmu for PartsPmu {
 
     fn destroy(&self, SumEvent { terms, release, .. }: SumEvent) {
         for term in terms.all() {
-            if let (Place::Task(part), Release::Later(_)) = (&term.place, &release) {
+            if let (Place::Own(part), Release::Later(_)) = (&term.place, &release) {
                 // The work that opens the parts may be ahead of the one that releases them.
                 part.set(None);
             }

@@ -11,8 +11,9 @@ use super::{
 use crate::{
     abstractions::{
         cpu,
-        perf::{may_count_cpu, CounterAttr, KernelCounter, NewEvent, Purpose, TaskCounter},
+        perf::{may_count_cpu, CounterAttr, KernelCounter, NewEvent, OwnCounter, Purpose},
         task_work::{Job, TaskWork},
+        workarounds::cgroup_flag::is_cgroup,
     },
     driver::{machine::LiveMachine, refusal::refuse},
     engine::{
@@ -31,13 +32,13 @@ use kernel::{
 pub(super) struct Held(SmallVec<HeldPart>);
 
 enum HeldPart {
-    Task(TaskCounter),
+    Own(OwnCounter),
     Pool { _lease: Lease },
 }
 
 impl Drop for HeldPart {
     fn drop(&mut self) {
-        if let Self::Task(counter) = self {
+        if let Self::Own(counter) = self {
             counter.set(None);
         }
     }
@@ -47,23 +48,19 @@ impl Job for Held {
     fn run(self) {}
 }
 
-/// Parts that are to be opened on a task.
+/// Parts that are to be opened on an event's task, or else on its cgroup.
 struct Opening {
-    task: ARef<Task>,
+    task: Option<ARef<Task>>,
     cpu: Option<CpuId>,
-    parts: SmallVec<(CounterAttr, TaskCounter)>,
+    parts: SmallVec<(CounterAttr, OwnCounter)>,
 }
 
 impl Opening {
     fn open(&self) -> Result {
         // A part is no longer pending once its event is closed, as it is if the core has refused the opener.
         for (attr, part) in self.parts.iter().filter(|(_, part)| part.is_pending()) {
-            part.set(Some(KernelCounter::new(
-                attr,
-                self.cpu,
-                Some(&self.task),
-                Purpose::Part,
-            )?));
+            let counter = KernelCounter::new(attr, self.cpu, self.task.as_deref(), Purpose::Part);
+            part.set(Some(counter?));
         }
         Ok(())
     }
@@ -89,8 +86,13 @@ pub(super) fn open<D>(
     let request = SumRequest::from_words(event.words());
     // A group read has one running time, so there the parts must not be multiplexed on their own.
     let is_pinned = event.is_pinned() || event.has_group_reads();
-    // A kernel counter cannot follow a cgroup, and one on a CPU can serve every event there.
+    // A counter on a CPU can serve every event there, unless a cgroup's other events would keep it waiting.
     let task = event.task().filter(|_| !request.is_pooled);
+    let is_on_cgroup = !request.is_pooled
+        && !is_pinned
+        && is_cgroup(event)
+        && pool.overflow.is_by_current(request.pmu);
+    let has_own_parts = task.is_some() || is_on_cgroup;
 
     let (mut sums, mut len) = ([None; CoreType::ALL.len()], 0usize);
     for (entry, kind) in sums.iter_mut().zip(machine.kinds_of(request.pmu)) {
@@ -102,7 +104,7 @@ pub(super) fn open<D>(
     let (mut held, mut unopened) = (Held(SmallVec::new()), SmallVec::new());
     terms.prepare(len, is_pinned)?;
     held.0.reserve(len)?;
-    unopened.reserve(task.map_or(0, |_| len))?;
+    unopened.reserve(if has_own_parts { len } else { 0 })?;
 
     for &(kind, sum) in sums.iter().map_while(Option::as_ref) {
         let core_type = kind.core_type();
@@ -120,15 +122,17 @@ pub(super) fn open<D>(
                 is_pinned,
                 is_exclusive: event.is_exclusive(),
             };
-            let (place, part) = if is_on_task {
-                let part = TaskCounter::new()?;
+            let (place, part) = if is_on_task || is_on_cgroup {
+                let part = OwnCounter::new()?;
                 unopened.push_within_capacity((
-                    attr.counter_attr(machine).inherited_with(event),
+                    attr.counter_attr(machine)
+                        .inherited_with(event)
+                        .in_cgroup_of(is_on_cgroup.then(|| event.id())),
                     part.share(),
                 ))?;
-                (Place::Task(part.share()), HeldPart::Task(part))
+                (Place::Own(part.share()), HeldPart::Own(part))
             } else {
-                let lease = Pool::lease(pool, &attr, event.cpu())?;
+                let lease = Pool::lease(pool, &attr, event.cpu(), event.id())?;
                 (
                     Place::Pool(lease.entry.clone()),
                     HeldPart::Pool { _lease: lease },
@@ -144,14 +148,14 @@ pub(super) fn open<D>(
         }
     }
 
-    if let Some(task) = task {
+    if has_own_parts {
         let opening = Opening {
-            task: task.into(),
+            task: task.map(Into::into),
             cpu: event.cpu(),
             parts: unopened,
         };
-        // The core checks the opener's right to count the task only after `event_init`.
-        match event.may_surely_count(task) {
+        // The core checks the opener's right to count the task, and finds the cgroup, only after `event_init`.
+        match task.is_some_and(|task| event.may_surely_count(task)) {
             true => opening.open()?,
             false => TaskWork::new(module, opening)?.queue(),
         }

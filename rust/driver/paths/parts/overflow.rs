@@ -2,8 +2,9 @@
 
 //! Remembers a process that counts more events for a cgroup than the counters hold.
 //!
-//! perf's core rotates a cgroup's events only while that cgroup runs, and a CPU's events while any does. So the pool's
-//! counters fall behind the shared events of a cgroup that runs seldom, and get no turn while it runs.
+//! perf's core rotates a cgroup's events only while that cgroup runs, and a CPU's events while any does. So a CPU's
+//! counters fall behind the shared events of a cgroup that runs seldom, and get no turn while it runs. Such a process gets
+//! counters that follow its cgroups instead.
 
 use crate::{
     abstractions::{percpu::RawSpinLock, perf::Filters},
@@ -35,22 +36,23 @@ impl Overflow {
         pin_init!(Self { openers <- RawSpinLock::new(Default::default()) })
     }
 
-    /// The current process opens this event for a cgroup, on the shared path.
-    pub(super) fn note(&self, core_type: CoreType, event: (Encoding, Filters)) {
+    /// The current process opens this event for a cgroup, on the shared path. Returns whether it overflows with this one.
+    pub(super) fn note(&self, core_type: CoreType, event: (Encoding, Filters)) -> bool {
         let process = current_process();
         self.openers
             .with(|openers| match &mut openers[core_type as usize] {
                 Some(opener) if opener.process == process => {
-                    opener.has_others |= opener.first != event
+                    opener.first != event && !core::mem::replace(&mut opener.has_others, true)
                 }
                 other => {
                     *other = Some(Opener {
                         process,
                         first: event,
                         has_others: false,
-                    })
+                    });
+                    false
                 }
-            });
+            })
     }
 
     /// Whether the current process has had several different events shared.

@@ -11,6 +11,8 @@ use crate::{
         percpu::RawSpinLock,
         perf::{CpuCounters, Event, Filters, KernelCounter, LocalCounter, Purpose, Reading},
         syscore::Syscore,
+        task_work::{Job, TaskWork},
+        workarounds::cgroup_counter::cgroup_of,
     },
     driver::machine::LiveMachine,
     engine::{cpu::CoreType, events::Encoding},
@@ -24,6 +26,7 @@ use kernel::{
 
 #[pin_data]
 pub(crate) struct Pool {
+    module: &'static ThisModule,
     machine: Arc<LiveMachine>,
     /// Held to change the list or any count of users, and while counters are opened and released.
     #[pin]
@@ -55,6 +58,23 @@ struct OnCpu {
     waited: Local64,
     /// The users that are bound to this CPU.
     users: Local64,
+    /// The ids of the first of those. One that has since been closed may stand in another's place.
+    user_ids: [Local64; 8],
+    /// Whether the counter counts only the cgroup of its users.
+    follows_cgroup: Local64,
+}
+
+impl OnCpu {
+    /// The id of a user, if the current task has opened them all for one cgroup.
+    fn user_of_only_cgroup(&self) -> Option<u64> {
+        let (first, others) = self
+            .user_ids
+            .get(..self.users.get() as usize)?
+            .split_first()?;
+        let cgroup = cgroup_of(first.get())?;
+        let is_only = others.iter().all(|id| cgroup_of(id.get()) == Some(cgroup));
+        is_only.then(|| first.get())
+    }
 }
 
 /// One event's use of an entry, on one CPU or on all. Dropping it takes the mutexes of the CPUs' contexts.
@@ -65,9 +85,10 @@ pub(super) struct Lease {
 }
 
 impl Pool {
-    pub(crate) fn new(machine: Arc<LiveMachine>) -> Result<Arc<Self>> {
+    pub(crate) fn new(module: &'static ThisModule, machine: Arc<LiveMachine>) -> Result<Arc<Self>> {
         Arc::pin_init(
             pin_init!(Self {
+                module,
                 machine,
                 changing <- new_mutex!(()),
                 entries <- RawSpinLock::new(KVec::new()),
@@ -85,19 +106,36 @@ impl Pool {
 
     /// Hears that the current process opens a cgroup's event on the shared path.
     #[inline(never)]
-    pub(in crate::driver) fn note_shared(&self, core_type: CoreType, event: (Encoding, Filters)) {
-        if !self.entries.with(|entries| entries.is_empty()) {
-            self.overflow.note(core_type, event);
+    pub(in crate::driver) fn note_shared(
+        pool: &Arc<Self>,
+        core_type: CoreType,
+        event: (Encoding, Filters),
+    ) -> Result {
+        let is_empty = pool.entries.with(|entries| entries.is_empty());
+        if !is_empty && pool.overflow.note(core_type, event) {
+            // Opening a counter takes a mutex that the core may now hold.
+            TaskWork::new(pool.module, FollowCgroups(pool.clone(), core_type))?.queue();
         }
+        Ok(())
     }
 
     /// Has a part counted on a CPU, or on all CPUs of its core type. The core refuses a caller who may not count CPUs.
-    pub(super) fn lease(pool: &Arc<Self>, attr: &PartAttr, cpu: Option<CpuId>) -> Result<Lease> {
+    pub(super) fn lease(
+        pool: &Arc<Self>,
+        attr: &PartAttr,
+        cpu: Option<CpuId>,
+        user_id: u64,
+    ) -> Result<Lease> {
         let changing = pool.changing.lock();
         let entry = pool.find_or_add(attr)?;
+        let on_cpu = cpu.map(|cpu| entry.counters.data(cpu));
+        if let Some(id) = on_cpu.and_then(|on_cpu| on_cpu.user_ids.get(on_cpu.users.get() as usize))
+        {
+            id.set(user_id);
+        }
         entry.users.add(1);
         entry.users_of(cpu).add(1);
-        let result = cpus_of(cpu).try_for_each(|each| match pool.open(&entry, each) {
+        let result = cpus_of(cpu).try_for_each(|each| match pool.open(&entry, each, None) {
             // The hotplug callback opens it when the CPU comes back.
             Err(error) if error == ENODEV && cpu.is_none() => Ok(()),
             result => result,
@@ -147,14 +185,34 @@ impl Pool {
         });
     }
 
-    fn open(&self, entry: &Entry, cpu: CpuId) -> Result {
+    /// Sees to it that a CPU has a counter: one that follows a user's cgroup, or else one for all of its tasks.
+    #[inline(never)]
+    fn open(&self, entry: &Entry, cpu: CpuId, user_id: Option<u64>) -> Result {
         if self.machine.core_type(cpu) != Some(entry.attr.core_type) || !cpu::is_online(cpu) {
             return Ok(());
         }
-        let attr = || entry.attr.counter_attr(&self.machine);
-        entry.counters.open(cpu, || {
-            KernelCounter::new(&attr(), Some(cpu), None, Purpose::Part)
-        })
+        let (follows_cgroup, wanted) = (
+            &entry.counters.data(cpu).follows_cgroup,
+            user_id.is_some().into(),
+        );
+        if follows_cgroup.get() == wanted && entry.counters.is_open(cpu) {
+            return Ok(());
+        }
+        let attr = entry.attr.counter_attr(&self.machine).in_cgroup_of(user_id);
+        let counter = KernelCounter::new(&attr, Some(cpu), None, Purpose::Part);
+        entry.counters.set(cpu, counter?)?;
+        follows_cgroup.set(wanted);
+        Ok(())
+    }
+
+    /// The entries, for a caller who holds `changing` and may sleep.
+    fn entries(&self) -> impl Iterator<Item = Arc<Entry>> + '_ {
+        (0..usize::MAX).map_while(|index| self.entry(index))
+    }
+
+    #[inline(never)]
+    fn entry(&self, index: usize) -> Option<Arc<Entry>> {
+        self.entries.with(|entries| entries.get(index).cloned())
     }
 
     fn set_suspended(&self, irqs: &IrqsOff, suspended: bool) {
@@ -272,15 +330,39 @@ impl Drop for Lease {
     }
 }
 
+/// Makes each counter that serves only one cgroup of the current task follow that cgroup, on one type of core.
+struct FollowCgroups(Arc<Pool>, CoreType);
+
+impl Job for FollowCgroups {
+    fn run(self) {
+        let Self(pool, core_type) = self;
+        let _changing = pool.changing.lock();
+        for entry in pool.entries() {
+            // A pinned counter never waits.
+            if entry.attr.core_type != core_type
+                || entry.attr.is_pinned
+                || entry.task_users.get() != 0
+            {
+                continue;
+            }
+            for cpu in cpu::possible() {
+                if let Some(id) = entry.counters.data(cpu).user_of_only_cgroup() {
+                    // If this fails, the old counter stays.
+                    let _ = pool.open(&entry, cpu, Some(id));
+                }
+            }
+        }
+    }
+}
+
 /// A CPU's events die when it goes offline. So do the users that are bound to it, but not those of tasks.
 impl Hotplug for Pool {
     fn online(&self, cpu: CpuId) {
         let _changing = self.changing.lock();
-        let nth = |index: usize| self.entries.with(|entries| entries.get(index).cloned());
-        for entry in (0..usize::MAX).map_while(nth) {
+        for entry in self.entries() {
             if entry.task_users.get() != 0 {
                 // If this fails, the events' running times show that they miss this CPU.
-                let _ = self.open(&entry, cpu);
+                let _ = self.open(&entry, cpu, None);
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::{
     abstractions::{
         cpu::IrqsOff,
         local::Local64,
-        perf::{Event, Reading, TaskCounter},
+        perf::{Event, OwnCounter, Reading},
     },
     engine::{
         cpu::CoreType,
@@ -21,8 +21,8 @@ use kernel::{prelude::*, sync::Arc};
 
 /// Where a part's counter is.
 pub(super) enum Place {
-    /// On the event's task.
-    Task(TaskCounter),
+    /// On the event's task or cgroup.
+    Own(OwnCounter),
     /// In the pool.
     Pool(Arc<Entry>),
 }
@@ -30,7 +30,7 @@ pub(super) enum Place {
 impl Place {
     pub(super) fn share(&self) -> Self {
         match self {
-            Self::Task(counter) => Self::Task(counter.share()),
+            Self::Own(counter) => Self::Own(counter.share()),
             Self::Pool(entry) => Self::Pool(entry.clone()),
         }
     }
@@ -60,8 +60,8 @@ pub(super) struct Term {
 
 /// The core numbers events from 1.
 const NO_COUNTER: u64 = 0;
-/// A task's part is never replaced, so one number serves for all.
-const TASK_COUNTER: u64 = 1;
+/// An event's own part is never replaced, so one number serves for all.
+const OWN_COUNTER: u64 = 1;
 
 impl Term {
     pub(super) fn new(place: Place, core_type: CoreType, weight: i8, width: u8) -> Self {
@@ -90,7 +90,7 @@ impl Term {
     fn pooled<'a>(&'a self, irqs: &'a IrqsOff) -> Option<PooledCounter<'a>> {
         match &self.place {
             Place::Pool(entry) => entry.here(irqs),
-            Place::Task(_) => None,
+            Place::Own(_) => None,
         }
     }
 
@@ -99,14 +99,12 @@ impl Term {
     fn read<D>(&self, irqs: &IrqsOff, event: &Event<D>, batch: Option<u64>) -> (u64, Reading) {
         let found = match &self.place {
             Place::Pool(entry) => entry.read(irqs, event, self.width, batch),
-            Place::Task(part) => match part.beside(irqs, event) {
+            Place::Own(part) => match part.beside(irqs, event) {
                 Some(counter) => counter
                     .reading(event, self.width)
-                    .map(|reading| (TASK_COUNTER, reading)),
+                    .map(|reading| (OWN_COUNTER, reading)),
                 // It opens before the event's system call returns, and counts from 0.
-                None => part
-                    .is_pending()
-                    .then(|| (TASK_COUNTER, Reading::default())),
+                None => part.is_pending().then(|| (OWN_COUNTER, Reading::default())),
             },
         };
         self.record(found.unwrap_or_default())

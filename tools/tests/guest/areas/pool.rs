@@ -12,7 +12,7 @@ use crate::{
     guest::{software, Guest, Length, Mode, Twist, BOTH, DEFAULT, DIRECT, UNLOADED},
     registers::Registers,
 };
-use anyhow::{ensure, Context, Result};
+use anyhow::{bail, ensure, Context, Result};
 use harness::{
     abi,
     lab::Total,
@@ -35,6 +35,9 @@ crate::tests! {
     lost_counters_show_in_the_running_time: BOTH, applies;
     too_many_events_scale_truly: BOTH, scales;
     a_cgroup_that_runs_seldom_gets_its_turns: DEFAULT, scales;
+    too_many_events_leave_with_their_cgroup: DEFAULT, applies;
+    sums_get_their_turns_in_each_cgroup: DEFAULT, |guest| scales(guest) && guest.is(&["skylake", "pantherlake"]);
+    a_counter_that_follows_a_cgroup_serves_a_new_user: DEFAULT, applies;
     a_tasks_events_all_get_turns: DIRECT, scales;
     it_lives_beside_a_sampler: DEFAULT, applies;
     it_lives_beside_kvm: DEFAULT, |guest| guest.is(&["zen4"]);
@@ -260,7 +263,14 @@ fn scales_to(counters: &[Counter], turns: u64) -> Result<()> {
 }
 
 /// Two cgroups swap the CPU after these many turns each, while their events rotate.
-fn swap_while_rotating(guest: &Guest, slices: [u64; 2]) -> Result<()> {
+///
+/// `start` starts a cgroup's events. The first must count `each_turn` in each turn.
+fn swap_while_rotating(
+    guest: &Guest,
+    slices: [u64; 2],
+    start: fn(Target<'_>) -> Result<Vec<Counter>>,
+    each_turn: u64,
+) -> Result<()> {
     // The first rotation has the workers' start too, so there must be many.
     const SWAPS: u64 = 400;
     let _watchdog = watchdog()?;
@@ -278,21 +288,75 @@ fn swap_while_rotating(guest: &Guest, slices: [u64; 2]) -> Result<()> {
     let mut counters = Vec::new();
     for (cgroup, worker) in cgroups.iter().zip(&workers) {
         cgroup.add(worker.pid())?;
-        counters.push(more_than_fit(cgroup.on(guest.cpu))?);
+        counters.push(start(cgroup.on(guest.cpu))?);
     }
     workers.iter().try_for_each(Child::go)?;
     workers.into_iter().try_for_each(Child::wait)?;
-    scales_to(&counters[0], SWAPS * slices[0]).context("the first cgroup")?;
-    scales_to(&counters[1], SWAPS * slices[1]).context("the second cgroup")
+    scales_to(&counters[0], SWAPS * slices[0] * each_turn).context("the first cgroup")?;
+    scales_to(&counters[1], SWAPS * slices[1] * each_turn).context("the second cgroup")
 }
 
 fn too_many_events_scale_truly(guest: &Guest) -> Result<()> {
-    swap_while_rotating(guest, [20_000, 20_000])
+    swap_while_rotating(guest, [20_000, 20_000], more_than_fit, 1)
 }
 
 /// perf's core rotates a cgroup's own events only while it runs, and the pool's counters at any time.
 fn a_cgroup_that_runs_seldom_gets_its_turns(guest: &Guest) -> Result<()> {
-    swap_while_rotating(guest, [50_000, 10_000])
+    swap_while_rotating(guest, [50_000, 10_000], more_than_fit, 1)
+}
+
+/// The first cgroup's sum is opened before the pool overflows, and the second's after.
+fn sums_get_their_turns_in_each_cgroup(guest: &Guest) -> Result<()> {
+    fn start(target: Target<'_>) -> Result<Vec<Counter>> {
+        let mut counters = vec![software("flops", "u")?.start(target)?];
+        counters.extend(more_than_fit(target)?);
+        Ok(counters)
+    }
+    // A switch must be short beside a slice, or the work in a turn depends on how many switches it has.
+    for slices in [[40_000, 160_000], [160_000, 40_000]] {
+        with_fmas(|| swap_while_rotating(guest, slices, start, FMA_FLOPS))?;
+    }
+    Ok(())
+}
+
+/// The first events are pooled before anything shows that there will be too many.
+fn too_many_events_leave_with_their_cgroup(guest: &Guest) -> Result<()> {
+    let (_watchdog, elsewhere, registers) = (watchdog()?, Cgroup::new()?, Registers::of(guest)?);
+    let before = registers.live()?.len() as u64;
+    let counters = more_than_fit(elsewhere.on(guest.cpu))?;
+    within(
+        "the counters in use",
+        registers.live()?.len() as u64,
+        before..=before,
+    )?;
+
+    drop(counters);
+    drop(elsewhere);
+    // The kernel frees a cgroup some RCU grace periods after its last reference goes.
+    for _ in 0..300 {
+        if sysfs::read("/sys/fs/cgroup/cgroup.stat")?.contains("nr_dying_subsys_perf_event 0") {
+            return Ok(());
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+    bail!("a counter has kept its cgroup")
+}
+
+/// One event keeps the pool's counter, which follows its cgroup, while another process opens the same for this one.
+fn a_counter_that_follows_a_cgroup_serves_a_new_user(guest: &Guest) -> Result<()> {
+    let (_watchdog, mine, elsewhere) = (watchdog()?, my_cgroup()?, Cgroup::new()?);
+    let mut idle = more_than_fit(elsewhere.on(guest.cpu))?;
+    idle.truncate(1);
+    let monitor = Child::stopped(|| {
+        let branches = software("hw-branch-instructions", "u")?.open(mine.on(guest.cpu))?;
+        switch_out_and_in();
+        let reading = branches.measure(|| spin(TURNS))?;
+        ensure!(reading.is_whole(), "it lost time: {reading:?}");
+        within("branches", reading.value, TURNS..=TURNS + 10_000)
+    })?;
+    monitor.go()?;
+    monitor.wait()?;
+    within("an empty cgroup's count", idle[0].read()?.value, 0..=0)
 }
 
 /// Shared events of a task would never run beside a pool that has every counter.
