@@ -42,14 +42,6 @@ pub(crate) fn is_probed_and_quiet(guest: &Guest) -> bool {
     is_probed(guest) && guest.length != Length::Debug
 }
 
-/// The most that handlers may take which spin for `time` in all. The debug kernel's checks add up to 15 us to each.
-pub(crate) fn at_most(guest: &Guest, time: u64) -> u64 {
-    match guest.length {
-        Length::Debug => time + time / 2,
-        _ => time + time / 20,
-    }
-}
-
 /// Opens software events, each `TERMS[:MODIFIERS]`, as a group that is disabled.
 pub(crate) fn group_of(names: &[&str], target: Target<'_>) -> Result<Vec<Counter>> {
     let event = |name: &&str| {

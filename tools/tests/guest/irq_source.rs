@@ -7,7 +7,11 @@ mod protocol;
 
 pub(crate) use protocol::*;
 
-use crate::{check::undisturbed, irq::Neighbour};
+use crate::{
+    check::undisturbed,
+    guest::{Guest, Length},
+    irq::Neighbour,
+};
 use anyhow::{Context, Result};
 use harness::{module, sysfs};
 use nix::{errno::Errno, libc};
@@ -15,6 +19,24 @@ use std::{fs::File, os::fd::AsRawFd, sync::Arc, thread, time::Duration};
 
 /// Longer than the longest plan, so that no two overlap.
 const PAUSE: Duration = Duration::from_micros(1000);
+
+/// Nanoseconds by which handlers have outlasted their spins. Under `--icount` all CPUs take turns on one clock, so another's
+/// turn can come in the middle of a handler.
+#[derive(Clone, Copy)]
+pub(crate) struct Overrun(u64);
+
+impl Overrun {
+    /// The most that handlers may have taken which were to spin for `time` in all.
+    pub(crate) fn at_most(self, guest: &Guest, time: u64) -> u64 {
+        // The debug kernel's checks add about 10 us to each.
+        let percent = if guest.length == Length::Debug {
+            150
+        } else {
+            105
+        };
+        time * percent / 100 + self.0
+    }
+}
 
 /// The module's handlers, aimed at one CPU.
 #[derive(Clone)]
@@ -37,16 +59,27 @@ impl IrqSource {
         sysfs::write(format!("/proc/irq/{LINE}/smp_affinity_list"), cpu)?;
         // An I/O APIC's line moves at its next interrupt.
         source.in_kernel_mode(RAISE_LINE, 0, 2)?;
+        source.take_overrun()?;
         Ok(source)
     }
 
     /// Makes one request.
     pub(crate) fn ask(&self, request: u32, detail: u32) -> Result<()> {
+        self.ioctl(request, detail).map(drop)
+    }
+
+    /// What the handlers have overrun since the last call, by the kernel's clock.
+    pub(crate) fn take_overrun(&self) -> Result<Overrun> {
+        self.ioctl(TAKE_OVERRUN, 0).map(Overrun)
+    }
+
+    fn ioctl(&self, request: u32, detail: u32) -> Result<u64> {
         let argument = ((detail as usize) << 8) | self.cpu;
         // SAFETY: The argument is a plain number.
         let result = unsafe { libc::ioctl(self.device.as_raw_fd(), request.into(), argument) };
-        Errno::result(result).with_context(|| format!("request {request:#x} to irq_source"))?;
-        Ok(())
+        let answer =
+            Errno::result(result).with_context(|| format!("request {request:#x} to irq_source"))?;
+        Ok(answer as u64)
     }
 
     /// Makes `count` requests. On the CPU that they are aimed at, each interrupts its own system call.
@@ -80,6 +113,7 @@ impl IrqSource {
     ) -> Result<Vec<u64>> {
         let neighbour = Neighbour::new()?;
         undisturbed(|| {
+            self.take_overrun()?;
             group[0].reset()?;
             group[0].enable()?;
             self.in_user_mode(&neighbour, request, detail, count)?;

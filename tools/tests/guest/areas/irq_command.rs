@@ -6,7 +6,7 @@ use super::permissions::NOBODY;
 use crate::{
     check::within,
     guest::{Guest, DEFAULT},
-    irq::{self, at_most, is_probed, is_probed_and_quiet},
+    irq::{self, is_probed, is_probed_and_quiet},
     irq_source::*,
 };
 use anyhow::{bail, ensure, Context, Result};
@@ -251,7 +251,7 @@ fn stat_takes_a_devices_name(guest: &Guest) -> Result<()> {
     within(
         "the line's time",
         counts[2],
-        2 * COUNT * LINE_NS..=at_most(guest, 2 * COUNT * LINE_NS),
+        2 * COUNT * LINE_NS..=source.take_overrun()?.at_most(guest, 2 * COUNT * LINE_NS),
     )?;
 
     let output = genpmu("stat -e genpmu/sw-interrupts,irq=absent/ -- true").output()?;

@@ -6,7 +6,7 @@ use super::permissions::as_nobody;
 use crate::{
     check::{refused, undisturbed, within},
     guest::{software, Guest, DEFAULT},
-    irq::{at_most, is_probed, Neighbour},
+    irq::{is_probed, Neighbour},
     irq_source::*,
 };
 use anyhow::{ensure, Context, Result};
@@ -193,7 +193,7 @@ fn a_time_sample_weighs_its_duration(guest: &Guest) -> Result<()> {
     let mut lines = Recorder::start(&every(1, "interrupt-time-device")?, guest.cpu)?;
     let mut tasklets = Recorder::start(&every(1, "softirq-time-tasklet")?, guest.cpu)?;
     source.in_kernel_mode(RAISE_LINE, THEN_CHILD | THEN_TASKLET, COUNT)?;
-    let mut samples = Vec::new();
+    let (overrun, mut samples) = (source.take_overrun()?, Vec::new());
     for recorder in [&mut lines, &mut tasklets] {
         recorder.0.disable()?;
         let own = recorder.samples()?;
@@ -230,7 +230,7 @@ fn a_time_sample_weighs_its_duration(guest: &Guest) -> Result<()> {
         within(
             &format!("the mean of {origin:?}"),
             mean,
-            length * 95 / 100..=at_most(guest, length),
+            length * 95 / 100..=overrun.at_most(guest, COUNT * length) / COUNT,
         )?;
     }
     Ok(())
@@ -260,29 +260,23 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         source.in_kernel_mode(RAISE_LINE, 0, COUNT)?;
         let samples = recorder.samples()?;
         let what = format!("{name} with period {period}");
-        // Only a time depends on the kernel's speed.
-        let range = |truth, is_time| {
-            truth..=if is_time {
-                at_most(guest, truth)
-            } else {
-                truth
-            }
+        let (truth, most) = match name == &time {
+            true => (
+                COUNT * LINE_NS,
+                source.take_overrun()?.at_most(guest, COUNT * LINE_NS),
+            ),
+            false => (COUNT, COUNT),
         };
-        let follows_time = name == &time && period > 1;
-        within(&what, samples.len() as u64, range(expected, follows_time))?;
+        let most_samples = if period == 1 { expected } else { most / period };
+        within(&what, samples.len() as u64, expected..=most_samples)?;
         ensure!(
             !has_period || samples.iter().all(|sample| sample.period == period),
             "{what}: {samples:?}"
         );
-        let truth = if name == &count {
-            COUNT
-        } else {
-            COUNT * LINE_NS
-        };
         within(
             &format!("the count of {what}"),
             recorder.0.read()?,
-            range(truth, name == &time),
+            truth..=most,
         )?;
     }
     Ok(())

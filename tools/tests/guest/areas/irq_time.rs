@@ -6,7 +6,7 @@ use super::contract::cgroup_of;
 use crate::{
     check::within,
     guest::{software, Guest, DEFAULT},
-    irq::{at_most, group_of, is_probed, is_probed_and_quiet, values},
+    irq::{group_of, is_probed, is_probed_and_quiet, values},
     irq_source::*,
 };
 use anyhow::{ensure, Result};
@@ -22,12 +22,12 @@ crate::tests! {
 const COUNT: u64 = 8;
 
 /// Checks that a time is that of `COUNT` spins of `each`, or for none that it is well below the shortest spin.
-fn took(guest: &Guest, what: &str, time: u64, each: u64) -> Result<()> {
+fn took(guest: &Guest, overrun: Overrun, what: &str, time: u64, each: u64) -> Result<()> {
     let truth = COUNT * each;
     within(
         what,
         time,
-        truth - truth / 20..=at_most(guest, truth).max(CHILD_NS),
+        truth - truth / 20..=overrun.at_most(guest, truth).max(CHILD_NS),
     )
 }
 
@@ -67,10 +67,12 @@ fn each_time_lands_on_its_source(guest: &Guest) -> Result<()> {
         ),
     ] {
         let times = source.measure(&group, request, plan, COUNT)?;
+        let overrun = source.take_overrun()?;
         let truths = [line, child, tasklet, line + child, ipi, nmi, 0];
         for ((name, &time), each) in names.iter().zip(&times).zip(truths) {
             took(
                 guest,
+                overrun,
                 &format!("{name} of request {request:#x} with plan {plan:#b}"),
                 time,
                 each,
@@ -98,12 +100,13 @@ fn modes_follow_what_was_interrupted(guest: &Guest) -> Result<()> {
     let in_user_mode = source.measure(&group, RAISE_LINE, plan, COUNT)?;
     group[0].reset().and_then(|()| group[0].enable())?;
     source.in_kernel_mode(RAISE_LINE, plan, COUNT)?;
+    let overrun = source.take_overrun()?;
     for (times, truths) in [
         (in_user_mode, [LINE_NS, LINE_NS, TASKLET_NS, 0]),
         (values(&group)?, [0, 2 * LINE_NS, 0, TASKLET_NS]),
     ] {
         for ((name, time), each) in names.iter().zip(times).zip(truths) {
-            took(guest, name, time, each)?;
+            took(guest, overrun, name, time, each)?;
         }
     }
     Ok(())
@@ -135,6 +138,7 @@ fn tasks_and_cgroups_get_their_own(guest: &Guest) -> Result<()> {
         batch()?;
         child.go()?;
         child.wait()?;
+        let overrun = source.take_overrun()?;
         let targets = [
             ("this task", 1),
             ("the child", 2),
@@ -144,7 +148,13 @@ fn tasks_and_cgroups_get_their_own(guest: &Guest) -> Result<()> {
             ("both tasks", 3),
         ];
         for ((target, batches), time) in targets.into_iter().zip(values(&counters)?) {
-            took(guest, &format!("{name} of {target}"), time, batches * each)?;
+            took(
+                guest,
+                overrun,
+                &format!("{name} of {target}"),
+                time,
+                batches * each,
+            )?;
         }
     }
     Ok(())

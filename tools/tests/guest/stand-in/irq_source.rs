@@ -15,6 +15,7 @@ use kernel::{
     miscdevice::{MiscDevice, MiscDeviceOptions, MiscDeviceRegistration},
     prelude::*,
     sync::atomic::{Atomic, Full, Relaxed},
+    time::{delay::fsleep, Delta},
     types::Opaque,
 };
 use protocol::*;
@@ -47,13 +48,23 @@ static PLAN: Atomic<u32> = Atomic::new(0);
 static NMI_IS_SENT: Atomic<u32> = Atomic::new(0);
 static CHILD_IS_BOUND: Atomic<u32> = Atomic::new(0);
 static TASKLET: Atomic<*mut bindings::tasklet_struct> = Atomic::new(ptr::null_mut());
+static OVERRUN_NS: Atomic<u64> = Atomic::new(0);
 
-fn spin(nanoseconds: u64) {
+/// Returns by how much it has overrun.
+fn wait(nanoseconds: u64) -> u64 {
     // SAFETY: It works in any context.
     let now = || unsafe { bindings::ktime_get_mono_fast_ns() };
     let end = now() + nanoseconds;
     // No PAUSE: QEMU would give the time to another CPU.
-    while now() < end {}
+    loop {
+        if let Some(overrun) = now().checked_sub(end) {
+            return overrun;
+        }
+    }
+}
+
+fn spin(nanoseconds: u64) {
+    OVERRUN_NS.add(wait(nanoseconds), Relaxed);
 }
 
 fn send(cpu: u32, vector: u32) {
@@ -83,6 +94,16 @@ fn takes(step: u32) -> bool {
     plan & step != 0
 }
 
+/// Waits for the last request's plan, which is late if its CPU has lost a turn. It gives up after 100 ms.
+fn await_plan() {
+    for _ in 0..100 {
+        if PLAN.load(Relaxed) == 0 {
+            return;
+        }
+        fsleep(Delta::from_millis(1));
+    }
+}
+
 /// What a handler of an interrupt does after its spin.
 fn follow_plan() {
     if takes(THEN_CHILD) {
@@ -95,10 +116,16 @@ fn follow_plan() {
     }
     if takes(THEN_TASKLET) {
         let tasklet = TASKLET.load(Relaxed);
-        // SAFETY: The tasklet lives while the device is open. This is `tasklet_schedule` for one that is idle.
+        // SAFETY: The tasklet lives while the device is open, and the kernel changes its state atomically. This is
+        // `tasklet_schedule` for one that is idle. It is not if ksoftirqd has yet to run the last.
         unsafe {
-            (*tasklet).state = 1 << bindings::TASKLET_STATE_SCHED;
-            bindings::__tasklet_schedule(tasklet);
+            let state = Atomic::from_ptr(&raw mut (*tasklet).state);
+            if state
+                .cmpxchg(0, 1 << bindings::TASKLET_STATE_SCHED, Full)
+                .is_ok()
+            {
+                bindings::__tasklet_schedule(tasklet);
+            }
         }
     }
 }
@@ -122,7 +149,7 @@ extern "C" fn on_tasklet(_: *mut bindings::tasklet_struct) {
     if takes(THEN_LINE_IN_TASKLET) {
         raise_line();
         // The interrupt comes within a few instructions, and must not overlap the spin that counts.
-        spin(200);
+        wait(200);
     }
     spin(TASKLET_NS);
 }
@@ -246,6 +273,7 @@ impl MiscDevice for Handlers {
 
     fn ioctl(_: Pin<&Self>, _: &File, request: u32, argument: usize) -> Result<isize> {
         let (cpu, detail) = (argument as u32 & 0xff, argument as u32 >> 8);
+        await_plan();
         PLAN.store(
             if matches!(request, RAISE_LINE | CALL) {
                 detail
@@ -271,6 +299,7 @@ impl MiscDevice for Handlers {
                 RUN_CHILD_IN_THREAD if CHILD_IS_BOUND.load(Relaxed) != 0 => {
                     bindings::handle_nested_irq(CHILD)
                 }
+                TAKE_OVERRUN => return Ok(OVERRUN_NS.xchg(0, Relaxed) as isize),
                 _ => return Err(ENOTTY),
             }
         }

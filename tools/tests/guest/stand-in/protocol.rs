@@ -32,6 +32,8 @@ pub(crate) const BIND_CHILD: u32 = 0x104;
 pub(crate) const UNBIND_CHILD: u32 = 0x105;
 /// Runs a nested [`CHILD`] in the caller's thread.
 pub(crate) const RUN_CHILD_IN_THREAD: u32 = 0x106;
+/// Returns by how many nanoseconds the handlers have overrun their spins since the last such request.
+pub(crate) const TAKE_OVERRUN: u32 = 0x107;
 
 /// In a plan: the handler dispatches [`CHILD`].
 pub(crate) const THEN_CHILD: u32 = 1 << 0;
