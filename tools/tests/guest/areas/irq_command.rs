@@ -287,6 +287,6 @@ fn perf_report_shows_where_time_was_lost(guest: &Guest) -> Result<()> {
     within(
         "the weight of this task",
         ours.with_context(|| report.clone())?,
-        COUNT * LINE_NS * 9 / 10..=COUNT * LINE_NS * 105 / 100,
+        COUNT * LINE_NS * 9 / 10..=source.take_overrun()?.at_most(guest, COUNT * LINE_NS),
     )
 }
