@@ -28,13 +28,11 @@ pub(crate) struct Overrun(u64);
 impl Overrun {
     /// The most that handlers may have taken which were to spin for `time` in all.
     pub(crate) fn at_most(self, guest: &Guest, time: u64) -> u64 {
-        // The debug kernel's checks add about 10 us to each.
-        let percent = if guest.length == Length::Debug {
-            150
-        } else {
-            105
-        };
-        time * percent / 100 + self.0
+        match guest.length {
+            // Its checks add about 10 us to each handler.
+            Length::Debug => time + time / 2 + self.0,
+            _ => time + time / 20,
+        }
     }
 }
 
