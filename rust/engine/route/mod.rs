@@ -37,7 +37,7 @@ pub enum Route {
     },
     /// genpmu programs a counter for it.
     Direct(HwConfig),
-    /// It is a weighted sum of counters that genpmu opens on the same task or CPU.
+    /// It is a weighted sum of counters that genpmu opens on the same task, cgroup or CPU.
     Composed,
     /// It takes differences of per-CPU counters that are left running, for this reason not direct ones.
     Pooled(DirectUnavailable),
