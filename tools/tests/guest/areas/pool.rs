@@ -275,6 +275,8 @@ fn swap_while_rotating(
     const SWAPS: u64 = 400;
     let _watchdog = watchdog()?;
     let _rotation = rotate_quickly(&guest.in_mode(Mode::Default))?;
+    // Scaling needs steady work. The fair scheduler may ignore a yield, and a slice with no switch is quicker.
+    let _strictly_in_turn = task::FifoPolicy::new()?;
     let worker = |slice| {
         Child::stopped(move || {
             (0..SWAPS).try_for_each(|_| {
