@@ -24,6 +24,16 @@ impl fmt::Display for Skip {
     }
 }
 
+/// The error of a test whose workload was measured to be other than planned. The test runs again.
+#[derive(Debug)]
+pub(crate) struct Disturbed;
+
+impl fmt::Display for Disturbed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("another CPU's turn disturbed the workload")
+    }
+}
+
 /// Turns of the loop that outweigh everything else a test does in user mode.
 pub(crate) const TURNS: u64 = 200_000;
 

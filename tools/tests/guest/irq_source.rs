@@ -8,14 +8,14 @@ mod protocol;
 pub(crate) use protocol::*;
 
 use crate::{
-    check::undisturbed,
+    check::{undisturbed, within, Disturbed},
     guest::{Guest, Length},
     irq::Neighbour,
 };
 use anyhow::{Context, Result};
 use harness::{module, sysfs};
 use nix::{errno::Errno, libc};
-use std::{fs::File, os::fd::AsRawFd, sync::Arc, thread, time::Duration};
+use std::{fs::File, ops::RangeInclusive, os::fd::AsRawFd, sync::Arc, thread, time::Duration};
 
 /// Longer than the longest plan, so that no two overlap.
 const PAUSE: Duration = Duration::from_micros(1000);
@@ -26,13 +26,21 @@ const PAUSE: Duration = Duration::from_micros(1000);
 pub(crate) struct Overrun(u64);
 
 impl Overrun {
-    /// The most that handlers may have taken which were to spin for `time` in all.
-    pub(crate) fn at_most(self, guest: &Guest, time: u64) -> u64 {
-        match guest.length {
-            // Its checks add about 10 us to each handler.
-            Length::Debug => time + time / 2 + self.0,
-            _ => time + time / 20,
+    /// Checks a time of those handlers. One that is too long by no more than this proves nothing, and is [`Disturbed`].
+    pub(crate) fn within(self, what: &str, time: u64, range: RangeInclusive<u64>) -> Result<()> {
+        let is_explained = (1..=self.0).contains(&time.saturating_sub(*range.end()));
+        match within(what, time, range) {
+            Err(error) if is_explained => Err(error.context(Disturbed)),
+            result => result,
         }
+    }
+}
+
+/// The most that handlers may take which spin for `time` in all. The debug kernel's checks add up to 15 us to each.
+pub(crate) fn at_most(guest: &Guest, time: u64) -> u64 {
+    match guest.length {
+        Length::Debug => time + time / 2,
+        _ => time + time / 20,
     }
 }
 

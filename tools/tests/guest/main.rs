@@ -15,7 +15,7 @@ mod registers;
 mod same_meaning;
 
 use anyhow::{bail, ensure, Result};
-use check::Skip;
+use check::{Disturbed, Skip};
 use genpmu_perf::ktap::{Ktap, Status, Stop};
 use guest::{Guest, Length, Mode, Twist};
 use harness::{lab, sysfs, task, Target};
@@ -78,11 +78,22 @@ impl Test {
         format!("{} {guest}", name.replace("::", "/"))
     }
 
+    /// Runs the test up to ten times. Only a run that passes every check passes.
+    fn run_undisturbed(&self, guest: &Guest) -> Result<()> {
+        for _ in 1..10 {
+            match (self.run)(guest) {
+                Err(error) if error.is::<Disturbed>() => println!("# {error:#}"),
+                result => return result,
+            }
+        }
+        (self.run)(guest)
+    }
+
     /// Runs the test, and checks that it left the kernel unharmed and the counters free.
     fn perform(&self, guest: &Guest) -> Result<()> {
         let mut log = Kmsg::from_now()?;
         task::pin(guest.cpu)?;
-        let result = (self.run)(guest);
+        let result = self.run_undisturbed(guest);
         log.ensure_quiet()?;
         result?;
         if guest.has_driver() {

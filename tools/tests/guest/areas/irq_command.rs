@@ -248,10 +248,10 @@ fn stat_takes_a_devices_name(guest: &Guest) -> Result<()> {
         counts.len() == 3 && counts[..2] == [2 * COUNT, COUNT],
         "{report}"
     );
-    within(
+    source.take_overrun()?.within(
         "the line's time",
         counts[2],
-        2 * COUNT * LINE_NS..=source.take_overrun()?.at_most(guest, 2 * COUNT * LINE_NS),
+        2 * COUNT * LINE_NS..=at_most(guest, 2 * COUNT * LINE_NS),
     )?;
 
     let output = genpmu("stat -e genpmu/sw-interrupts,irq=absent/ -- true").output()?;
@@ -284,9 +284,9 @@ fn perf_report_shows_where_time_was_lost(guest: &Guest) -> Result<()> {
             .parse()
             .ok()
     });
-    within(
+    source.take_overrun()?.within(
         "the weight of this task",
         ours.with_context(|| report.clone())?,
-        COUNT * LINE_NS * 9 / 10..=source.take_overrun()?.at_most(guest, COUNT * LINE_NS),
+        COUNT * LINE_NS * 9 / 10..=COUNT * LINE_NS * 105 / 100,
     )
 }

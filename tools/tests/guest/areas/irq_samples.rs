@@ -226,11 +226,10 @@ fn a_time_sample_weighs_its_duration(guest: &Guest) -> Result<()> {
             own.iter().all(|sample| sample.period == sample.duration),
             "a weight is not the duration: {own:?}"
         );
-        let mean = own.iter().map(|sample| sample.period).sum::<u64>() / COUNT;
-        within(
-            &format!("the mean of {origin:?}"),
-            mean,
-            length * 95 / 100..=overrun.at_most(guest, COUNT * length) / COUNT,
+        overrun.within(
+            &format!("the weight of {origin:?}"),
+            own.iter().map(|sample| sample.period).sum(),
+            COUNT * length * 95 / 100..=at_most(guest, COUNT * length),
         )?;
     }
     Ok(())
@@ -260,24 +259,22 @@ fn periods_are_kept(guest: &Guest) -> Result<()> {
         source.in_kernel_mode(RAISE_LINE, 0, COUNT)?;
         let samples = recorder.samples()?;
         let what = format!("{name} with period {period}");
-        let (truth, most) = match name == &time {
-            true => (
-                COUNT * LINE_NS,
-                source.take_overrun()?.at_most(guest, COUNT * LINE_NS),
-            ),
-            false => (COUNT, COUNT),
-        };
-        let most_samples = if period == 1 { expected } else { most / period };
+        let (overrun, counted) = (source.take_overrun()?, recorder.0.read()?);
+        let (whose, mut most_samples) = (format!("the count of {what}"), expected);
+        if name == &time {
+            let most = at_most(guest, COUNT * LINE_NS);
+            overrun.within(&whose, counted, COUNT * LINE_NS..=most)?;
+            if period > 1 {
+                most_samples = most / period;
+            }
+        } else {
+            within(&whose, counted, COUNT..=COUNT)?;
+        }
         within(&what, samples.len() as u64, expected..=most_samples)?;
         ensure!(
             !has_period || samples.iter().all(|sample| sample.period == period),
             "{what}: {samples:?}"
         );
-        within(
-            &format!("the count of {what}"),
-            recorder.0.read()?,
-            truth..=most,
-        )?;
     }
     Ok(())
 }

@@ -4,7 +4,6 @@
 
 use super::contract::cgroup_of;
 use crate::{
-    check::within,
     guest::{software, Guest, DEFAULT},
     irq::{group_of, is_probed, is_probed_and_quiet, values},
     irq_source::*,
@@ -24,10 +23,10 @@ const COUNT: u64 = 8;
 /// Checks that a time is that of `COUNT` spins of `each`, or for none that it is well below the shortest spin.
 fn took(guest: &Guest, overrun: Overrun, what: &str, time: u64, each: u64) -> Result<()> {
     let truth = COUNT * each;
-    within(
+    overrun.within(
         what,
         time,
-        truth - truth / 20..=overrun.at_most(guest, truth).max(CHILD_NS),
+        truth - truth / 20..=at_most(guest, truth).max(CHILD_NS),
     )
 }
 
