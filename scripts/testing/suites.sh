@@ -79,7 +79,7 @@ silent_guest() {
 	grep 'VM status: running' <<< "$said" && grep 'the guest hung' <<< "$said"
 }
 
-for boot in prescott+starved skylake+load alderlake+load prescott+load alderlake skylake zen4 prescott+alone zen4+suspend no-pmu; do
+for boot in prescott+starved no-pmu skylake+load alderlake+load alderlake skylake zen4 prescott+load prescott+alone zen4+suspend; do
 	suite stress debug-$boot guest_on_debug_kernel $boot
 done
 suite stress debug-own-tree in_time scripts/testing/install/own-tree
