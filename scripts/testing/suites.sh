@@ -79,6 +79,7 @@ silent_guest() {
 	grep 'VM status: running' <<< "$said" && grep 'the guest hung' <<< "$said"
 }
 
+# no-pmu is short, but starts early: its tests of times are the likeliest to fail.
 for boot in prescott+starved no-pmu skylake+load alderlake+load alderlake skylake zen4 prescott+load prescott+alone zen4+suspend; do
 	suite stress debug-$boot guest_on_debug_kernel $boot
 done
