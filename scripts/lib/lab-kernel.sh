@@ -8,11 +8,13 @@ if [ "$GENPMU_KERNEL" = debug ]; then
 	headers=$debug/objects
 	release=debug
 	image=$debug/vmlinuz
+	uncompressed=''
 	clang=$debug/clang/usr/lib/llvm-19/bin/clang
 	export MAKEFLAGS=CC=$clang
 else
 	headers=$(echo /lib/modules/"$GENPMU_KERNEL".*/build)
 	release=$(basename "${headers%/build}")
 	image=/lib/modules/$release/vmlinuz.unsigned
+	uncompressed=/lib/modules/$release/vmlinux
 fi
 module_dir=/genpmu/.build/module/$release
