@@ -18,6 +18,7 @@ mod journal;
 mod machines;
 mod model;
 mod options;
+mod pause;
 mod pmu;
 mod port;
 #[allow(unsafe_code)]

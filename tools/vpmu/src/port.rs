@@ -46,7 +46,7 @@ pub(crate) enum Rdpmc {
 /// One vCPU's way to its core's PMU.
 pub(crate) struct Port {
     options: &'static Options,
-    cpu: usize,
+    pub(crate) cpu: usize,
     pub(crate) thread: usize,
     pmu: Arc<Mutex<Pmu>>,
     writes: u64,

@@ -10,21 +10,20 @@ use crate::block_ref::BlockRef;
 use crate::guest::{Guest, Register, EFLAGS_IF};
 use crate::model::{Memory, Predictor, Stall, LINE_SIZE};
 use crate::options::Options;
+use crate::pause::Pauses;
 use crate::port::{Port, Rdpmc, Sequel};
 use crate::signal::{
     Access, Branch, Level, Ring, Signal, Signals, Tally, Translation, CYCLES, FP_BUSY,
     INSTRUCTIONS, INTERRUPTS, MASKED_CYCLES, PENDING_CYCLES, SPLIT_LOADS, VECTOR,
 };
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{atomic::AtomicBool, Arc, Mutex};
 
 /// The most cycles between two looks at the PMU, which the sibling thread may have changed.
 const POLL_PERIOD: u64 = 1 << 14;
 /// The masked blocks between two looks at the APIC, each of which takes QEMU's big lock.
 const PENDING_PERIOD: u8 = 16;
-/// After this many `pause`s a vCPU sleeps for a moment, since the one that it waits for may need its core of the host.
-const PAUSE_WINDOW: u32 = 64;
-const PAUSE_SLEEP: Duration = Duration::from_micros(20);
+/// In place of `pause`'s first byte, this makes a no-op of the same length.
+const OPERAND_SIZE_PREFIX: u8 = 0x66;
 
 /// What the interrupt flag and the APIC said when the current block began.
 #[derive(Clone, Copy, Default)]
@@ -57,8 +56,7 @@ pub(crate) struct Vcpu {
     faulting: bool,
     /// Nothing has run since the last reset.
     fresh: bool,
-    /// How many `pause`s it has run, if it has a thread of its own.
-    pauses: Option<u32>,
+    pauses: Pauses,
     memory: Memory,
     /// One for each ring, so that interrupts leave a program's predictions alone.
     predictors: [Predictor; 2],
@@ -68,7 +66,9 @@ pub(crate) struct Vcpu {
 impl Vcpu {
     /// The vCPUs of a machine with `count` of them.
     pub(crate) fn all(options: &'static Options, count: usize) -> impl Iterator<Item = Self> {
+        let is_smp = Arc::new(AtomicBool::new(false));
         (0..count.div_ceil(options.threads)).flat_map(move |core| {
+            let is_smp = Arc::clone(&is_smp);
             let tallies: Vec<_> = (0..options.threads).map(|_| Arc::default()).collect();
             let pmu = Arc::new(Mutex::new(options.pmu(core, tallies.clone())));
             (core * options.threads..)
@@ -86,7 +86,7 @@ impl Vcpu {
                     masking: Masking::default(),
                     faulting: false,
                     fresh: false,
-                    pauses: options.parallel.then_some(0),
+                    pauses: Pauses::new(options.parallel, is_smp.clone()),
                     memory: Memory::default(),
                     predictors: Default::default(),
                     port: Port::new(options, cpu, pmu.clone()),
@@ -173,6 +173,9 @@ impl Vcpu {
             Hook::Wrmsr => {
                 self.sequel = self.port.wrmsr(guest);
                 self.budget = 0;
+                if self.port.cpu != 0 {
+                    self.pauses.note_second_cpu();
+                }
             }
             Hook::Rdpmc => match self.port.rdpmc(block.ring, guest) {
                 Rdpmc::Done => return Some(address() + u64::from(instruction.length)),
@@ -184,14 +187,12 @@ impl Vcpu {
                 self.at_branch = false;
                 return Some(address());
             }
-            Hook::Halt | Hook::Breakpoint => {}
-            Hook::Pause => {
-                let pauses = self.pauses.as_mut()?;
-                *pauses = (*pauses + 1) % PAUSE_WINDOW;
-                if *pauses == 0 {
-                    std::thread::sleep(PAUSE_SLEEP);
-                }
+            Hook::Pause if self.pauses.is_futile(block.end()) => {
+                guest.write_virtual(address(), OPERAND_SIZE_PREFIX);
+                self.at_branch = false;
+                return Some(address());
             }
+            Hook::Halt | Hook::Breakpoint | Hook::Pause => {}
             Hook::Prefetch(access, decoded) => self.translate_and_use(
                 *access,
                 operand_address(decoded, page(), guest)? / LINE_SIZE,

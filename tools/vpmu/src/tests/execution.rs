@@ -403,3 +403,31 @@ fn vector_instructions_are_sorted_by_kind_and_width() {
         assert_eq!(operation.map_or(0, Signal::alone), signals, "{code:x?}");
     }
 }
+
+#[test]
+fn a_long_spin_loses_its_pause_only_while_one_cpu_runs() {
+    let removed = |options_text: &str, sites: [u64; 2], has_second_cpu: bool| {
+        let mut cpus = Vcpu::all(options(options_text), 2).map(|vcpu| Cpu {
+            vcpu,
+            guest: FakeGuest::default(),
+        });
+        let (mut first, mut second) = (cpus.next().unwrap(), cpus.next().unwrap());
+        if has_second_cpu {
+            second.hooked(&[0x0f, 0x30], 0x186, 0);
+        }
+        let sites = sites.map(|address| block(address, Kernel, &[NOP, 0xf3, 0x90]));
+        for turn in 0..crate::pause::REMOVE_AFTER as usize {
+            first.run(sites[turn % 2]);
+            first.vcpu.run_hook(1, &first.guest);
+        }
+        first.guest.written_code.take()
+    };
+    let (one_site, two_sites) = ([0x1000; 2], [0x1000, 0x1040]);
+    assert_eq!(
+        removed("machine=skylake", one_site, false),
+        Some((0x1001, 0x66))
+    );
+    assert_eq!(removed("machine=skylake", one_site, true), None);
+    assert_eq!(removed("machine=skylake", two_sites, false), None);
+    assert_eq!(removed("machine=skylake,parallel", one_site, false), None);
+}
