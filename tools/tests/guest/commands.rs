@@ -15,6 +15,15 @@ pub(crate) fn shell(text: &str) -> Command {
     command
 }
 
+/// `perf record`, with no kernel symbols to see. It would read them all several times, for a quarter of a minute.
+pub(crate) fn record_without_symbols(perf: &str, arguments: &str) -> Command {
+    let text = r#"mount --bind /dev/null /proc/kallsyms && exec "$0" record "$@""#;
+    let mut command = Command::new("unshare");
+    command.args(["--mount", "sh", "-c", text, perf]);
+    command.args(arguments.split(' '));
+    command
+}
+
 /// Runs a command that must succeed, and returns its standard output and error.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
     let output = command.output().with_context(|| format!("{command:?}"))?;

@@ -5,6 +5,7 @@
 use super::permissions::NOBODY;
 use crate::{
     check::within,
+    commands::record_without_symbols,
     guest::{Guest, DEFAULT},
     irq::{self, is_probed, is_probed_and_quiet},
     irq_source::*,
@@ -266,9 +267,8 @@ fn stat_takes_a_devices_name(guest: &Guest) -> Result<()> {
 /// With perf's default frequency.
 fn perf_report_shows_where_time_was_lost(guest: &Guest) -> Result<()> {
     let source = IrqSource::new(guest.cpu)?;
-    let record = format!("record -q -B -N --no-bpf-event --synth=no -o /tmp/interrupts.data -C {} -e genpmu/interrupt-time,irq={LINE}/", guest.cpu);
-    let mut perf = Command::new("perf");
-    perf.args(record.split(' '));
+    let record = format!("-q -B -N --no-bpf-event --synth=no -o /tmp/interrupts.data -C {} -e genpmu/interrupt-time,irq={LINE}/", guest.cpu);
+    let perf = record_without_symbols("perf", &record);
     output_of(perf, |_| source.in_kernel_mode(RAISE_LINE, 0, COUNT))?;
     let report = Command::new("perf")
         .args(

@@ -5,7 +5,7 @@
 use super::perf::samples_in;
 use crate::{
     check::{within, STARTUP},
-    commands::{output, shell, stat_after, PERFS},
+    commands::{output, record_without_symbols, shell, stat_after, PERFS},
     guest::{Guest, Length, Twist, DEFAULT},
 };
 use anyhow::{ensure, Context, Result};
@@ -100,8 +100,8 @@ fn run(guest: &Guest, perf: &str) -> Result<()> {
     }
 
     const PERIOD: u64 = 100_000;
-    output(&mut shell(&format!(
-        "{perf} record --no-bpf-event --no-buildid -c {PERIOD} -e genpmu/hw-instructions/u -o /tmp/perf.data {job}"
+    output(&mut record_without_symbols(perf, &format!(
+        "--no-bpf-event --no-buildid -c {PERIOD} -e genpmu/hw-instructions/u -o /tmp/perf.data {job}"
     )))?;
     // Each CPU keeps what is left of a period.
     within(
