@@ -9,7 +9,7 @@ kernel_series=(7.3 7.2)
 lab_command() {
 	local name file
 	lab=(
-		bwrap "$1" "$cache/root" / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --ro-bind /sys /sys
+		bwrap "$1" "$cache/root" / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --tmpfs /media --ro-bind /sys /sys
 		--dev-bind-try /dev/kvm /dev/kvm --bind "$cache" /cache --bind "$checkout" /genpmu --chdir /genpmu
 		--unshare-pid --die-with-parent --clearenv
 		--setenv PATH /usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin --setenv LANG C.UTF-8
