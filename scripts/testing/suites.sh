@@ -107,7 +107,7 @@ done < <(grep -v '^#' scripts/guest/machines)
 
 suite stress swapped-rows lab scripts/testing/swapped-rows
 suite test,stress prescott+alone guest_with_matrix_log
-# One boot keeps the mitigations, KASLR and the read-only kernel text, which the others lack.
+# One boot keeps the mitigations and the read-only kernel text that the others turn off.
 suite test skylake+vm guest skylake+vm --stock
 suite test,stress skylake+alone guest skylake+alone
 for boot in zen4+suspend zen4+frozen skylake+filtered skylake+faulting alderlake+unknown pantherlake+lowpower skylake+tsx; do

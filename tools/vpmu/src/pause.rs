@@ -35,10 +35,10 @@ impl Pauses {
         self.is_smp.store(true, Relaxed);
     }
 
-    /// The `pause` that ends at `address` is about to run. Returns whether it should become a no-op.
+    /// The `pause` that ends at `address` is about to run. It may sleep, and returns whether to make it a no-op.
     ///
     /// Where vCPUs take turns, each `pause` goes through QEMU's main loop to find the next, even if there is none.
-    pub(crate) fn is_futile(&mut self, address: u64) -> bool {
+    pub(crate) fn spin(&mut self, address: u64) -> bool {
         self.count = self.count.wrapping_add(1);
         if self.is_parallel {
             if self.count % SLEEP_AFTER == 0 {

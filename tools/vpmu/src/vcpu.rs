@@ -187,7 +187,7 @@ impl Vcpu {
                 self.at_branch = false;
                 return Some(address());
             }
-            Hook::Pause if self.pauses.is_futile(block.end()) => {
+            Hook::Pause if self.pauses.spin(block.end()) => {
                 guest.write_virtual(address(), OPERAND_SIZE_PREFIX);
                 self.at_branch = false;
                 return Some(address());
