@@ -7,6 +7,8 @@ kernel_series=(7.3 7.2)
 
 # lab_command --ro-bind|--bind: sets the array `lab` to a prefix that runs a command in the root.
 lab_command() {
+	# rustc is a tenth faster if its heap has huge pages and does not shrink.
+	local heap=(hugetlb=1 arena_max=1 top_pad=$((64 << 20)) mmap_threshold=$((32 << 20)) trim_threshold=$((1 << 30)))
 	local name file
 	lab=(
 		bwrap "$1" "$cache/root" / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /run --tmpfs /media --ro-bind /sys /sys
@@ -23,5 +25,6 @@ lab_command() {
 		[ -z "${!name-}" ] || lab+=(--setenv "$name" "${!name}")
 	done
 	lab+=(--setenv PIP_CERT /etc/ssl/certs/ca-certificates.crt --setenv GENPMU_CACHE /cache)
+	lab+=(--setenv GLIBC_TUNABLES "$(IFS=: && echo "${heap[*]/#/glibc.malloc.}")")
 	lab+=(--setenv GENPMU_LAB 1 --setenv GENPMU_KERNEL "${GENPMU_KERNEL:-${kernel_series[0]}}")
 }
