@@ -46,7 +46,8 @@ guest() {
 	[ "$target" != stress ] || length=(--long) silence=600
 	[ "${GENPMU_KERNEL-}" != debug ] || length=(--debug)
 	tests=(env "SEED=${SEED:-1}" genpmu-tests "${length[@]}" "$boot" "$only")
-	in_time scripts/vm --max-silence $silence "${options[@]}" -- "${tests[*]@Q}"
+	in_time scripts/vm --max-silence $silence "${options[@]}" -- \
+		"mount --bind /genpmu/.build/stand-in/libdebuginfod.so /usr/lib/x86_64-linux-gnu/libdebuginfod.so.1 && ${tests[*]@Q}"
 }
 
 guest_on_debug_kernel() {
