@@ -145,13 +145,13 @@ impl Layout {
             || (usable & !GENERAL != 0 && fixed::in_use(msr))
     }
 
-    /// Programs one counter with its entry of `selects`.
-    pub fn write_select(&self, msr: &mut dyn Msr, counter: CounterIdx, selects: &Selects) {
+    /// The MSR and the value that program one counter with its entry of `selects`.
+    pub fn select_register(&self, counter: CounterIdx, selects: &Selects) -> (u32, u64) {
         let value = match counter.fixed() {
             Some(_) => fixed::control(&selects[FIRST_FIXED..]),
             None => selects[counter],
         };
-        msr.write(self.select(counter), value);
+        (self.select(counter), value)
     }
 
     /// Stops and zeroes a set of counters. If it has a fixed counter, all of those stop.

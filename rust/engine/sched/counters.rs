@@ -294,7 +294,8 @@ impl HwCounters {
         self.selects[counter] = select;
         self.released_in[counter] = self.batch.wrapping_sub(1);
         self.dirty |= counter.bit();
-        layout.write_select(msr, counter, &self.selects);
+        let (address, value) = layout.select_register(counter, &self.selects);
+        msr.write(address, value);
     }
 
     /// The sequence zeroes counters, so the active events must be paused.
